@@ -61,7 +61,7 @@ def test_any_parameter_stays_data(connector, db):
 def test_a_routine_writes_with_the_driver_and_reads_with_a_query(connector, db):
     stage = db.bench()
     with stage.open("db", writes=["t"]) as handle:
-        assert handle.kind == connector.name
+        assert handle.connector.name == connector.name
         execute(handle, "CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1), (2), (3)")
         rows = stage.query("db", "SELECT n FROM t ORDER BY n", 2)
     assert rows == {"columns": ["n"], "rows": [[1], [2]], "truncated": True}

@@ -2,7 +2,7 @@ import pytest
 
 from dawnline.errors import InputError
 from dawnline.sql.dialects import check_dialect
-from dawnline.sql.tokens.splitter import split
+from dawnline.sql.tokens.statements import split
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from tests.services import on, real_stage
 
 
 def run(handle, sql):
-    cursor = handle.driver.cursor() if handle.kind in ("mysql", "hive") else handle.driver
+    cursor = handle.driver.cursor() if handle.connector.name in ("mysql", "hive") else handle.driver
     result = cursor.execute(sql)
-    return cursor if handle.kind in ("mysql", "hive") else result
+    return cursor if handle.connector.name in ("mysql", "hive") else result
 
 
 @on("warehouse", "sqlite")

@@ -1,13 +1,17 @@
 """Records what an attempt commits, so that it is not retried on top of its own changes."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from dawnline.model.jobs import Result
 
 _MARK_NANOSECONDS = 24 * 3600 * 10**9
+RENAME = "file"
+"""The `kind` of the rename that publishes a file. It is tracked like a commit, so its result survives a crash."""
 
 
 class PendingCommit(NamedTuple):
@@ -81,3 +85,20 @@ class CommitLog:
 def is_expired(nanoseconds: int) -> bool:
     """Whether a mark of this age may have been cleaned up. Its absence then proves nothing."""
     return time.time_ns() - nanoseconds > _MARK_NANOSECONDS
+
+
+def pending_rename(draft: Path, path: Path) -> PendingCommit:
+    return PendingCommit(RENAME, str(path), f"{_identity(draft)} {draft}")
+
+
+def settle_rename(commits: CommitLog, pending: PendingCommit) -> None:
+    identity, draft = pending.mark.split(" ", 1)
+    for place, committed in ((pending.url, True), (draft, False)):
+        with suppress(OSError):
+            if _identity(Path(place)) == identity:
+                commits.settle(committed=committed)
+
+
+def _identity(path: Path) -> str:
+    status = os.lstat(path)
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"

@@ -16,11 +16,8 @@ POLL_SECONDS = 0.01
 
 
 def claim_file(path: Path, stop: threading.Event, log: Callable[[str], None] | None = None) -> int | None:
-    """Wait until nobody else has the file, and return a descriptor that keeps them out until it is closed.
-
-    Returns None if `stop` is set first.
-    """
-    next_lock = _wait_for_lock(_next_lock_path(path), stop)
+    """Waits for the file. Returns a descriptor that locks it until closed, or None if `stop` is set first."""
+    next_lock = _wait_for_lock(path.with_name(f"{path.name}.next"), stop)
     if next_lock is None:
         return None
     try:
@@ -41,15 +38,11 @@ def claim_file(path: Path, stop: threading.Event, log: Callable[[str], None] | N
 
 
 def is_wanted(path: Path) -> bool:
-    """Whether somebody waits in `claim_file`."""
-    next_lock = _try_lock(_next_lock_path(path))
+    """Whether another process or thread waits in `claim_file`."""
+    next_lock = _try_lock(path.with_name(f"{path.name}.next"))
     if next_lock is not None:
         os.close(next_lock)
     return next_lock is None
-
-
-def _next_lock_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.next")
 
 
 def _wait_for_lock(path: Path, stop: threading.Event) -> int | None:

@@ -42,9 +42,8 @@ class StatementResult:
 
 
 def as_rows(result: StatementResult) -> Rows:
-    table = result.table or (
-        ResultPreview([], []) if result.count is None else ResultPreview(["Count"], [(result.count,)])
-    )
+    count = ResultPreview([], []) if result.count is None else ResultPreview(["Count"], [(result.count,)])
+    table = result.table or count
     rows = [[_as_json(value) for value in row] for row in table.rows]
     return {"columns": table.columns, "rows": rows, "truncated": result.has_more}
 
@@ -59,7 +58,8 @@ def as_outputs(table: ResultPreview | None, names: Sequence[str]) -> dict[str, s
 def preview(table: ResultPreview) -> list[str]:
     """Formats the first rows as a few short lines for the log."""
     rows = [table.columns, *table.rows[:PREVIEW_ROWS]]
-    cells = [[shorten(_shown(value), _PREVIEW_CHARACTERS) for value in row[:_PREVIEW_COLUMNS]] for row in rows]
+    texts = (["NULL" if value is None else str(value) for value in row[:_PREVIEW_COLUMNS]] for row in rows)
+    cells = [[shorten(text, _PREVIEW_CHARACTERS) for text in row] for row in texts]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     end = " | …" if len(table.columns) > _PREVIEW_COLUMNS else ""
     return [(" | ".join(map(str.ljust, row, widths)) + end).rstrip() for row in cells]
@@ -69,10 +69,6 @@ def shorten(text: str, limit: int) -> str:
     """Puts the text on one line, and cuts it to the limit."""
     line = " ".join(text.split(maxsplit=limit))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def _shown(value: object) -> str:
-    return "NULL" if value is None else str(value)
 
 
 def _output(table: ResultPreview, name: str) -> str:
@@ -87,15 +83,11 @@ def _output(table: ResultPreview, name: str) -> str:
     value = table.rows[0][positions[0]]
     if value is None:
         raise InputError(Message("connectors.output_null", name=name))
-    text = _as_text(value)
+    plain = format(value, "f") if isinstance(value, Decimal) else _as_json(value)
+    text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
     if len(text.encode()) > MAX_OUTPUT_BYTES:
         raise InputError(Message("connectors.output_too_large", name=name, size=MAX_OUTPUT_BYTES // 1024))
     return text
-
-
-def _as_text(value: object) -> str:
-    plain = format(value, "f") if isinstance(value, Decimal) else _as_json(value)
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
 def _as_json(value: object) -> JsonValue:

@@ -20,10 +20,6 @@ class Handle(NamedTuple):
     committing: Callable[[], AbstractContextManager[None]] = nullcontext
     """Wrap a COMMIT in it. The attempt is then not retried if that commit may have taken effect."""
 
-    @property
-    def kind(self) -> str:
-        return self.connector.name
-
 
 class Stage(Protocol):
     """Its methods raise `InputError`, with passwords masked, or `StoppedError` once `stop` is set."""
@@ -57,7 +53,7 @@ class Stage(Protocol):
         """The next commit ends the routine's work. If it takes effect, this is the result, even after a crash."""
 
     def query(self, connection: str, sql: str, limit: int) -> Rows:
-        """Run a script in the connection's own dialect, and return the first rows of its last query."""
+        """Runs a script in the connection's own dialect, and returns the first rows of its last query."""
 
 
 class Done(NamedTuple):

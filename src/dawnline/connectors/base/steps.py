@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from dawnline.connectors.base.results import StatementResult
 from dawnline.sql.tokens.quoting import TableName
-from dawnline.sql.tokens.words import Word, read_words
+from dawnline.sql.tokens.tokenizer import Word, read_words
 
 QUERY_WORDS = frozenset(
     {"(", "SELECT", "FROM", "VALUES", "TABLE", "WITH", "PIVOT", "UNPIVOT", "DESC", "DESCRIBE", "SHOW", "SUMMARIZE"}
@@ -42,36 +42,31 @@ class SqlStep:
         return "RETURNING" in outline or (outline[0] in _ANSWERING_WORDS and not writes)
 
 
-@dataclass(frozen=True)
-class WholeScriptStep:
+class WholeScriptStep(NamedTuple):
     """A whole script in the database's own dialect, about which nothing is known."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class FunctionStep:
+class FunctionStep(NamedTuple):
     """Work that needs several statements or reads the catalog. It runs in one transaction."""
 
     run: Callable[[SqlSession], StatementResult]
     writes: tuple[TableName, ...] = ()
 
 
-@dataclass(frozen=True)
-class TransactionStep:
+class TransactionStep(NamedTuple):
     verb: str
     """BEGIN, COMMIT or ROLLBACK."""
     text: str | None = None
     """The whole statement, if it has options such as an isolation level."""
 
 
-@dataclass(frozen=True)
-class SkippedStep:
+class SkippedStep(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
-class RefusedStep:
+class RefusedStep(NamedTuple):
     reason: str
 
 

@@ -102,9 +102,8 @@ class DbApiJobSessions(JobSessions):
                     context.end_broken_session(session, target)
                 if not isinstance(error, connection.errors):
                     raise
-                raise (
-                    StoppedError() if stop.is_set() else InputError(context.mask(connection.explain(error)))
-                ) from None
+                reason = context.mask(connection.explain(error))
+                raise (StoppedError() if stop.is_set() else InputError(reason)) from None
 
     @cached_property
     def _locked_files(self) -> set[Path]:

@@ -61,9 +61,8 @@ def _text(value: object, declared: ColumnType) -> str | None:
 def _field(name: str, declared: ColumnType, kinds: set[type]) -> SourceColumn:
     """Chooses a column's type. The declared type is used only if the values agree with it."""
     if not kinds:
-        return SourceColumn(
-            name, ColumnType(declared.kind, declared.size, declared.scale) if declared.kind != "other" else TEXT
-        )
+        kind = TEXT if declared.kind == "other" else ColumnType(declared.kind, declared.size, declared.scale)
+        return SourceColumn(name, kind)
     if kinds == {str} and declared.kind in ("date", "time", "timestamp", "timestamptz"):
         return SourceColumn(name, guesses=(declared.kind, "timestamp", "timestamptz"))
     if kinds == {int} and declared.kind == "boolean":

@@ -6,9 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch
-from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import TableWriter
-from dawnline.connectors.transfer.types import ColumnType, TargetColumn
+from dawnline.connectors.transfer.types import ColumnType, TargetColumn, declared_type
 from dawnline.connectors.transfer.values.conversion import with_full_offsets
 
 _TYPE_NAMES = {
@@ -31,7 +30,7 @@ class DbApiWriter(TableWriter):
 
     def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.kind == "decimal" and kind.size:
-            return "DECIMAL({},{})".format(*kind.roomy())
+            return "DECIMAL({},{})".format(*kind.precision_and_scale())
         return _TYPE_NAMES.get(kind.kind, kind.kind.upper())
 
     def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
@@ -54,11 +53,6 @@ class DbApiWriter(TableWriter):
         """DB-API gives these errors standard names, but no common base class."""
         is_about_a_row = any(each.__name__ in ("IntegrityError", "DataError") for each in type(error).__mro__)
         return str(error) if is_about_a_row else None
-
-    def _execute(self, sql: str, values: Sequence[object] = ()) -> Any:
-        cursor = self.driver.cursor()
-        cursor.execute(sql, *[values] if values else ())
-        return cursor
 
 
 def _typed(texts: Array, mapping: ColumnMapping) -> Array:

@@ -70,10 +70,6 @@ def _hash(*_: str) -> str:
     raise InputError(Message("hiveql.no_hash"))
 
 
-def _logarithm(function: str) -> str:
-    return f"CASE WHEN ({{0}}) > 0 THEN {function}({{0}}) END"
-
-
 _SUBSTR: Overloads = {
     2: f"substring(CAST({{0}} AS VARCHAR), {SUBSTR_START})",
     3: f"substring(CAST({{0}} AS VARCHAR), {SUBSTR_START}, {SUBSTR_LENGTH})",
@@ -87,10 +83,10 @@ _SHARED: Rules = {
     "HASH": {None: _hash},
     "HOUR": {1: f"hour({_TIME})"},
     "LAST_DAY": {1: f"last_day({_DATE})"},
-    "LN": {1: _logarithm("ln")},
-    "LOG": {1: _logarithm("ln"), 2: "CASE WHEN ({0}) > 0 AND ({1}) > 0 THEN log({0}, {1}) END"},
-    "LOG2": {1: _logarithm("log2")},
-    "LOG10": {1: _logarithm("log10")},
+    "LN": {1: "CASE WHEN ({0}) > 0 THEN ln({0}) END"},
+    "LOG": {1: "CASE WHEN ({0}) > 0 THEN ln({0}) END", 2: "CASE WHEN ({0}) > 0 AND ({1}) > 0 THEN log({0}, {1}) END"},
+    "LOG2": {1: "CASE WHEN ({0}) > 0 THEN log2({0}) END"},
+    "LOG10": {1: "CASE WHEN ({0}) > 0 THEN log10({0}) END"},
     "LPAD": {3: "lpad(CAST({0} AS VARCHAR), {1}, CAST({2} AS VARCHAR))"},
     "MINUTE": {1: f"minute({_TIME})"},
     "PERCENTILE": {2: "quantile_cont(CAST({0} AS DOUBLE), {1})"},

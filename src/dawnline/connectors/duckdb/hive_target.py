@@ -3,8 +3,17 @@
 from dawnline.connectors.base.results import INTEGER_TYPES, StatementResult
 from dawnline.connectors.base.steps import FunctionStep, SqlSession, Step
 from dawnline.connectors.duckdb.hive_queries import DuckDbTranspiler, truncating_cast
-from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn, TableLayout, names_of
-from dawnline.connectors.hiveql.statements import NULL_PARTITION, Insert, PartitionSpec, TableDefinition, TableElement
+from dawnline.connectors.hiveql.tables import (
+    NULL_PARTITION,
+    PARTITION_MARK,
+    HiveColumn,
+    Insert,
+    PartitionSpec,
+    TableDefinition,
+    TableElement,
+    TableLayout,
+    names_of,
+)
 from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveTarget, Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -45,10 +54,8 @@ class DuckDbHiveTarget(HiveTarget):
         session.execute(f"CREATE TEMP TABLE {stage.sql} AS {insert.query}")
         sources = self.read_layout(session, stage).columns
         if len(sources) != len(targets):
-            counts = {"expected": len(targets), "given": len(sources)}
-            raise InputError(
-                Message("hiveql.wrong_column_count", table=insert.table.name, columns=names_of(targets), **counts)
-            )
+            table, counts = insert.table.name, {"expected": len(targets), "given": len(sources)}
+            raise InputError(Message("hiveql.wrong_column_count", table=table, columns=names_of(targets), **counts))
         # A table that was created in another dialect becomes partitioned when it is first written with PARTITION.
         _mark_partitions(session, insert.table, insert.partition_columns(layout))
         values = {target: _converted(source, target) for source, target in zip(sources, targets, strict=True)}

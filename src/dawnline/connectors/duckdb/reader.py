@@ -1,15 +1,13 @@
 """Reads DuckDB as Arrow batches."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.transfer.batches import BATCH_ROWS, RowBatch, SourceColumn, Spool, numbered
-from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.batches import BATCH_ROWS, SourceColumn, Spool, numbered_batches
 from dawnline.connectors.transfer.plan import TransferPlan
-from dawnline.connectors.transfer.types import ColumnType
+from dawnline.connectors.transfer.types import ColumnType, declared_type
 from dawnline.errors import InputError
 
 _NESTED = ("list", "array", "struct", "map", "union", "variant")
@@ -24,21 +22,14 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         if kind.id == "blob":
             texts.append(rf"'\x' || lower(hex(#{place}))")
         elif kind.id == "decimal":
-            # It leaves out the zero before the point if the type has no room for a whole part.
+            # DuckDB leaves out the zero before the point if the type has no room for a whole part.
             texts.append(rf"regexp_replace(CAST(#{place} AS VARCHAR), '^(-?)\.', '\10.')")
         else:
             texts.append(f"CAST({'to_json' if as_json else ''}(#{place}) AS VARCHAR)")
     try:
         with relation.project(", ".join(texts)).to_arrow_reader(BATCH_ROWS) as reader:
-            spool.extend(_batches(reader))
+            spool.extend(numbered_batches(batch.columns for batch in reader))
     except (OSError, pa.ArrowException) as error:
-        # What goes wrong after the first rows, a kill included, comes through Arrow.
+        # After the first rows, every error comes through Arrow, and so does a kill.
         raise (StoppedError() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
     return fields
-
-
-def _batches(reader: Iterable[Any]) -> Iterator[RowBatch]:
-    first = 1
-    for batch in reader:
-        yield RowBatch(batch.columns, numbered(first, batch.num_rows))
-        first += batch.num_rows

@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, cast
+from typing import Any
 
 import duckdb
-from duckdb.sqltypes import DuckDBPyType
 
 from dawnline.connectors.base.commits import CommitLog, PendingCommit
 from dawnline.connectors.base.errors import StoppedError
@@ -15,7 +14,7 @@ from dawnline.connectors.base.results import INTEGER_TYPES, PREVIEW_ROWS, Result
 from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import identifier
-from dawnline.sql.tokens.side_effects import SideEffect
+from dawnline.sql.tokens.statements import SideEffect
 
 COUNTED_ROWS = 100_000
 """A query's rows are counted this far. The rest are computed but not fetched, which is a hundred times faster."""
@@ -40,7 +39,7 @@ class DuckDbSession:
         return isinstance(error, duckdb.Error | InputError) and not isinstance(error, duckdb.FatalException)
 
     def execute(self, sql: str) -> int | None:
-        """Run a statement, and return the number of rows that it wrote, if it writes rows."""
+        """Runs a statement, and returns the number of rows that it wrote, if it writes rows."""
         count = self.cursor.execute(sql).rowcount
         self.cursor.complete()
         return count if count >= 0 else None
@@ -49,7 +48,7 @@ class DuckDbSession:
         return self.cursor.execute(sql).fetchall()
 
     def preview(self, sql: str) -> StatementResult:
-        """Run a query to its end, since a late row may fail it, and keep the first rows."""
+        """Runs a query to its end, since a late row may fail it, and keeps the first rows."""
         columns = [column[0] for column in self.cursor.execute(sql).description]
         rows = self.cursor.fetchmany(PREVIEW_ROWS)
         count = len(rows)
@@ -138,16 +137,12 @@ class DuckDbSession:
                 self.cursor.interrupt()
 
 
-def _exact_type(kind: DuckDBPyType) -> str:
+def _exact_type(kind: Any) -> str:
     """The type to fetch a column as. Times come as text: Python's types have no nanoseconds, months or infinity."""
     if kind.id in ("list", "array"):
-        return f"{_exact_type(_children(kind)[0][1])}[]"
+        return f"{_exact_type(kind.children[0][1])}[]"
     if kind.id == "map":
-        return f"MAP(VARCHAR, {_exact_type(_children(kind)[1][1])})"
-    if kind.id == "struct" and _children(kind):
-        return f"STRUCT({', '.join(f'{identifier(name)} {_exact_type(field)}' for name, field in _children(kind))})"
+        return f"MAP(VARCHAR, {_exact_type(kind.children[1][1])})"
+    if kind.id == "struct" and kind.children:
+        return f"STRUCT({', '.join(f'{identifier(name)} {_exact_type(field)}' for name, field in kind.children)})"
     return str(kind) if kind.id.upper() in _EXACT_IN_PYTHON else "VARCHAR"
-
-
-def _children(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
-    return cast("list[tuple[str, DuckDBPyType]]", kind.children)

@@ -83,7 +83,7 @@ class DuckDbFile:
         return 0
 
     def close(self) -> None:
-        """Wait for the sessions that are open, and close the file."""
+        """Waits for the sessions that are open, and closes the file."""
         with self._changed:
             connection = self._connection
             if connection is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SqlSession, SqlStep, Step, WholeScriptStep
 from dawnline.errors import InputError
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, literal
-from dawnline.sql.tokens.words import WordReader
+from dawnline.sql.tokens.tokenizer import WordReader
 
 Locks = frozenset[str]
 """Tables as `schema.table` and schemas by their name, in lower case."""
@@ -69,7 +69,7 @@ class WriteSet:
                 self.is_whole = True
 
     def _read(self, statement: WordReader) -> bool:
-        """Note a statement's targets, and say whether they are all that it touches."""
+        """Records a statement's targets. Returns whether the statement changes nothing else."""
         if statement.peek() in _DATA_WORDS:
             return self._changes(statement)
         read = {
@@ -164,7 +164,7 @@ class WriteSet:
         return statement.accept("VARIABLE", "TIMEZONE", "TIME ZONE") and self._changes(statement)
 
     def _use(self, statement: WordReader) -> bool:
-        # DuckDB goes on to look in the main schema. And this USE may fail, in a script that carries on after errors.
+        # DuckDB still searches the main schema. Also, this USE may fail in a script that continues after errors.
         self._search_path.add(statement.name()[-1].lower())
         return True
 

@@ -1,4 +1,7 @@
-"""Loads DuckDB from Arrow batches. The session has locked the table before the writer starts."""
+"""Loads DuckDB from Arrow batches. The session has locked the table before the writer starts.
+
+The values inside lists, structs and maps are checked like column values, because DuckDB's casts would round them.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,22 +12,26 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.duckdb.nested_values import altered, leaves, with_quoted_numbers, with_text_leaves
-from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, numbered
-from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, SourceColumn, numbered
 from dawnline.connectors.transfer.table_writer import LINE, TableWriter
-from dawnline.connectors.transfer.types import MOST_DIGITS, ColumnType, TargetColumn
+from dawnline.connectors.transfer.types import MOMENTS, MOST_DIGITS, NUMBERS, ColumnType, TargetColumn, declared_type
+from dawnline.connectors.transfer.values.conversion import Converter, matches
+from dawnline.connectors.transfer.values.formats import ValueFormat
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
+from dawnline.sql.tokens.quoting import identifier
 
 _BATCH = "_dawnline_batch"
 _WORKING_MEMORY = "256MB"
 _TYPE_NAMES = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary": "BLOB"}
 _NAMED = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
+_STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
+_WITH_ZONE = r".*:[\d.]+ ?(?:Z|[+-][\d:]+)"
 
 
 class DuckDbWriter(TableWriter):
@@ -56,19 +63,12 @@ class DuckDbWriter(TableWriter):
         # Only the table's definition tells a generated column from one with a default.
         query = f"SELECT sql FROM duckdb_tables() WHERE {_NAMED} AND lower(table_name) = lower(?)"
         ((definition,),) = self.rows(query, *self._full_name)
-        self.generated = [
-            name
-            for name, native, *_ in rows
-            if any(
-                re.search(rf"(?:\(|, ){re.escape(f'{spelt} {native}')} GENERATED ALWAYS", definition)
-                for spelt in (name, self.name(name))
-            )
-        ]
-        return [
-            TargetColumn(name, declared_type(native), *rest)
-            for name, native, *rest in rows
-            if name not in self.generated
-        ]
+        generated = self.generated = []
+        for name, native, *_ in rows:
+            spellings = "|".join(re.escape(f"{each} {native}") for each in (name, self.name(name)))
+            if re.search(rf"(?:\(|, )(?:{spellings}) GENERATED ALWAYS", definition):
+                generated.append(name)
+        return [TargetColumn(name, declared_type(kind), *rest) for name, kind, *rest in rows if name not in generated]
 
     def type_sql(self, kind: ColumnType, key_columns: int) -> str:
         if kind.native:
@@ -79,7 +79,7 @@ class DuckDbWriter(TableWriter):
         if kind.kind == "decimal":
             if kind.size is None or not 0 <= (kind.scale or 0) <= kind.size <= MOST_DIGITS:
                 return "VARCHAR"
-            size, scale = kind.roomy()
+            size, scale = kind.precision_and_scale()
             return f"DECIMAL({size},{scale})"
         if kind.kind == "timestamp" and (kind.scale or 0) > 6:
             return "TIMESTAMP_NS"
@@ -90,6 +90,10 @@ class DuckDbWriter(TableWriter):
         self.driver.complete()
         return count
 
+    def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
+        """Uses the driver itself, because a DuckDB cursor is a new session."""
+        return list(self.driver.execute(sql, values).fetchall())
+
     def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
         return pa.table(list(map(_exact, mappings, batch.columns)), [f"c{place}" for place in range(len(mappings))])
 
@@ -99,25 +103,20 @@ class DuckDbWriter(TableWriter):
         for mapping, texts in zip(mappings, batch.columns, strict=True):
             if mapping.column.type.kind == "other" and mapping.field.type != mapping.column.type:
                 for place, fault in self._faults(mapping, texts):
-                    reasons[place] = Message(
-                        "sync.bad_nested_value",
-                        column=quote(mapping.field.name),
-                        value=quote(texts[place].as_py()),
-                        reason=fault,
-                    )
+                    column, value = quote(mapping.field.name), quote(texts[place].as_py())
+                    reasons[place] = Message("sync.bad_nested_value", column=column, value=value, reason=fault)
         return reasons
 
     def _faults(self, mapping: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
         values = pa.table({"c0": _exact(mapping, texts), "place": numbered(0, len(texts))})
         if _is_nested(mapping):
             whole = f"SELECT place, TRY({self._as_texts(mapping, 'c0')}) AS v FROM {_BATCH}"
-            for query, leaf in leaves(whole, self._shape(mapping)):
+            for query, leaf in _leaves(whole, self._shape(mapping)):
                 self._register(values)
-                yield from altered(self.driver.sql(query).to_arrow_table(), leaf, ZoneInfo(self.timezone))
+                yield from _altered(self.driver.sql(query).to_arrow_table(), leaf, ZoneInfo(self.timezone))
         self._register(values)
-        for (place,) in self.rows(
-            f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(mapping, 'c0')}) IS NULL"
-        ):
+        query = f"SELECT place FROM {_BATCH} WHERE c0 IS NOT NULL AND TRY({self._cast(mapping, 'c0')}) IS NULL"
+        for (place,) in self.rows(query):
             yield place, Message("sync.not_of_type", type=mapping.column.type)
 
     def insert(self, table: str, mappings: Sequence[ColumnMapping], rows: Any) -> None:
@@ -135,7 +134,7 @@ class DuckDbWriter(TableWriter):
             raise InputError(Message("sync.row_refused", table=self.written, reason=reason)) from None
 
     def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
-        # Beyond this, its sorts and joins use the disk.
+        # Above this limit, DuckDB's sorts and joins use the disk.
         self.run(f"SET SESSION operator_memory_limit = '{_WORKING_MEMORY}'")
         # A temporary table would be held in memory. Nobody sees this one, as it is dropped before the commit.
         columns = f"{self.names(mappings)}, CAST(0 AS BIGINT) AS {LINE}"
@@ -152,7 +151,7 @@ class DuckDbWriter(TableWriter):
         """Casts a nested value to its column's shape, with text for every value inside."""
         if mapping.field.type.kind == "json":
             value = f"CAST({value} AS JSON)"
-        return f"CAST({value} AS {with_text_leaves(self._shape(mapping))})"
+        return f"CAST({value} AS {_with_text_leaves(self._shape(mapping))})"
 
     def _shape(self, mapping: ColumnMapping) -> Any:
         return self.driver.sql(f"SELECT CAST(NULL AS {mapping.column.type.native})").types[0]
@@ -180,4 +179,49 @@ def _is_from_json(mapping: ColumnMapping) -> bool:
 
 def _exact(mapping: ColumnMapping, texts: Array) -> Array:
     keeps_json = re.search(r"\b(?:JSON|VARIANT|UNION)\b", mapping.column.type.native)
-    return with_quoted_numbers(texts) if _is_from_json(mapping) and not keeps_json else texts
+    return _with_quoted_numbers(texts) if _is_from_json(mapping) and not keeps_json else texts
+
+
+def _with_quoted_numbers(documents: Array) -> Array:
+    """Quotes the JSON numbers that are too long for a float, because DuckDB reads JSON numbers as floats."""
+    return pc.replace_substring_regex(documents, _STRING_OR_LONG_NUMBER, r'"\1\2"')
+
+
+def _with_text_leaves(kind: Any) -> str:
+    """Returns the SQL for a type of the same shape, with text for every value inside."""
+    if kind.id in ("list", "array"):
+        return f"{_with_text_leaves(kind.children[0][1])}[]"
+    if kind.id == "map":
+        return f"MAP({', '.join(_with_text_leaves(child) for _, child in kind.children)})"
+    if kind.id == "struct":
+        fields = (f"{identifier(name)} {_with_text_leaves(child)}" for name, child in kind.children)
+        return f"STRUCT({', '.join(fields)})"
+    return str(kind) if kind.id in ("union", "variant", "varchar") else "VARCHAR"
+
+
+def _leaves(query: str, kind: Any) -> Iterator[tuple[str, ColumnType]]:
+    """Takes a query of `place` and a nested value `v`. Yields a query for each number or time inside that value."""
+    if kind.id in ("list", "array"):
+        parts = [("unnest(v)", kind.children[0][1])]
+    elif kind.id == "map":
+        parts = [(f"unnest(map_{name}s(v))", child) for name, child in kind.children]
+    elif kind.id == "struct":
+        parts = [(f"(v).{identifier(name)}", child) for name, child in kind.children]
+    else:
+        if (leaf := declared_type(str(kind))).kind in (*NUMBERS, *MOMENTS, "time"):
+            yield query, leaf
+        return
+    for value, child in parts:
+        yield from _leaves(f"SELECT place, {value} AS v FROM ({query})", child)
+
+
+def _altered(found: Any, leaf: ColumnType, zone: ZoneInfo) -> Iterator[tuple[int, str]]:
+    """Takes the rows of a query from `_leaves`. Yields the place of each value that would change, and the reason."""
+    texts = found["v"].combine_chunks().cast(pa.string())
+    _, unfit = Converter(SourceColumn("v"), leaf, ValueFormat(zone, lambda _: None, decimal="point")).convert(texts)
+    faults = {position: str(fault) for position, fault in unfit.items()}
+    if leaf.kind in ("date", "timestamp"):
+        faults |= dict.fromkeys(pc.indices_nonzero(matches(texts, _WITH_ZONE)).to_pylist(), Message("sync.loses_zone"))
+    for position, fault in faults.items():
+        reason = Message("sync.bad_element", value=quote(texts[position].as_py()), reason=fault)
+        yield found["place"][position].as_py(), reason

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from dawnline.connectors.flink import jars
 from dawnline.connectors.flink.definition import Stream, StreamDefinition
-from dawnline.connectors.flink.pipelines import pipeline_sql
-from dawnline.connectors.flink.scripts import FlinkStatementError, read_script, render
+from dawnline.connectors.flink.scripts import FlinkStatementError, pipeline_sql, read_script, render
 from dawnline.connectors.flink.stack_traces import HIDDEN
 from dawnline.connectors.flink.versions import OLD_KEYS
 from dawnline.errors import InputError
@@ -75,14 +74,15 @@ def compile_stream(
     with _errors_at("savepoints"):
         savepoints = _substitute(stream.savepoints, values)
     with _errors_at("settings"):
-        settings = _check_settings({key: _substitute(value, values) for key, value in stream.settings.items()})
+        settings = _default_settings(definition)
+        settings |= _check_settings({key: _substitute(value, values) for key, value in stream.settings.items()})
     _check_jars(definition, read)
     if stream.flink_jar:
         if stream.params_env:
             raise StreamError(Message("flink.secret_in_arguments"), ("params_env",))
         with _errors_at("flink_jar", "args"):
             args = [_substitute(each, values) for each in stream.flink_jar.args]
-        return FlinkProgram(definition, None, [], args, _default_settings(definition) | settings, savepoints)
+        return FlinkProgram(definition, None, [], args, settings, savepoints)
     with _errors_at(stream.kind):
         written, hidden = written_sql(stream, definition.files, read), dict.fromkeys(stream.params_env, Value(HIDDEN))
         script = read_script(sql := render(written, values | hidden))
@@ -93,9 +93,7 @@ def compile_stream(
             except InputError:  # Its message would quote the secret.
                 raise InputError(Message("flink.secret_breaks_sql")) from None
         settings |= _check_settings(script.settings)
-    return FlinkProgram(
-        definition, sql, script.statements, ["run"], _default_settings(definition) | settings, savepoints
-    )
+    return FlinkProgram(definition, sql, script.statements, ["run"], settings, savepoints)
 
 
 def written_sql(stream: Stream, files: Mapping[str, str], read: Read) -> str:

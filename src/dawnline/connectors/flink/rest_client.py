@@ -134,9 +134,8 @@ class FlinkCluster:
         """Safe to repeat, because Flink refuses a known job id. The jar may hold secrets, so it is deleted after."""
         files = {"jarfile": (f"dawnline-{job}.jar", jar, "application/x-java-archive")}
         request = {"jobId": job, "programArgsList": args, "flinkConfiguration": with_old_keys(settings), **options}
-        name = self._request("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)["filename"].rpartition(
-            "/"
-        )[2]
+        uploaded = self._request("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)
+        name = uploaded["filename"].rpartition("/")[2]
         try:
             self._request("POST", f"jars/{name}/run", json=request, timeout=_SUBMISSION_SECONDS)
         finally:

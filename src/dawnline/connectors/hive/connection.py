@@ -1,10 +1,10 @@
-"""HiveServer2's protocol: Hive, and the Spark Thrift Server."""
+"""Connects to HiveServer2 (Hive or the Spark Thrift Server) and runs scripts there."""
 
 import getpass
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from decimal import Decimal
 from typing import Any
 
@@ -14,9 +14,13 @@ from impala.error import Error, HiveServer2Error, OperationalError
 from thrift.Thrift import TException
 
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, first_rows
+from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.sessions.session import ServerSession
+from dawnline.errors import InputError
 from dawnline.model.connections import address_of
 from dawnline.sql.tokens.quoting import identifier
+from dawnline.sql.tokens.tokenizer import WordReader, read_words
 
 # These loggers would print each failure with a traceback, and Dawnline reports it anyway.
 for _name in ("impala", "thrift"):
@@ -33,6 +37,7 @@ _AFTER_WRITING = re.compile(r"MoveTask|StatsTask|the server ended the statement"
 _BATCH_ROWS = 10_000
 _TIMED_OUT = 8
 """A state of a statement that Hive and Spark have, and for which the driver has no name."""
+_TABLE_LOCKS = LockQueue[frozenset[tuple[str | None, str]]](lambda mine, theirs: not mine.isdisjoint(theirs))
 
 
 class _SharedSession(hiveserver2.HS2Session):  # type: ignore[misc]
@@ -125,9 +130,8 @@ class HiveConnection(DbConnection):
     def is_undone(self, error: Exception) -> bool:
         text = str(error)
         is_refusal = isinstance(error, HiveServer2Error | OperationalError) and not self._has_finished
-        return is_refusal and not (
-            _AFTER_WRITING.search(text) or _GONE.search(text) or "Invalid OperationHandle" in text
-        )
+        may_have_written = _AFTER_WRITING.search(text) or _GONE.search(text) or "Invalid OperationHandle" in text
+        return is_refusal and not may_have_written
 
     def explain(self, error: Exception) -> str:
         return _JAVA_WRAPPERS.sub("", _JAVA_FRAMES.sub("", str(error))).strip() or type(error).__name__
@@ -162,3 +166,38 @@ def _rows(cursor: Any) -> Iterator[list[object]]:
     decimals = [column[1] == "DECIMAL" for column in cursor.description]
     for row in cursor:
         yield [Decimal(value) if exact and value else value for exact, value in zip(decimals, row, strict=True)]
+
+
+class HiveSession(ServerSession):
+    """Serializes the INSERTs of this machine into one Spark table. Hive gives each writer its own folder.
+
+    Spark's writers share one `_temporary` folder, even for different partitions, and the first to finish removes it.
+    The others then fail, or commit without their rows.
+    """
+
+    _connection: HiveConnection
+
+    def _changed_nothing(self, error: Exception) -> bool:
+        """A cancel closes the session, and the server does not tell how far the statement got."""
+        return super()._changed_nothing(error) and not self._stop.is_set()
+
+    def _send(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
+        # A lock ignores the table's database, because the session may have changed its default database.
+        tables = sorted(_tables(sql)) if self._connection.is_spark else []
+        claim = frozenset((address_of(self._connection.target["url"]).host, table) for table in tables)
+        message = f"Waiting for the write lock on {', '.join(tables)}."
+        with _TABLE_LOCKS.take(claim, self._stop, self.log, message) if tables else nullcontext():
+            return super()._send(sql, keep, to_the_end=to_the_end)
+
+
+def _tables(sql: str) -> Iterator[str]:
+    try:
+        statement = WordReader(sql, read_words(sql, "spark"))
+        while not statement.done:
+            if statement.accept("INSERT OVERWRITE", "INSERT INTO"):
+                statement.accept("TABLE")
+                yield statement.name()[-1].lower()
+            else:
+                statement.take()
+    except InputError:  # The server will say what is wrong with it.
+        return

@@ -14,5 +14,5 @@ class HiveConnector(Connector):
     can_cancel = takes_whole_scripts = True
 
     connection_class = lazy("dawnline.connectors.hive.connection:HiveConnection")
-    session_class = lazy("dawnline.connectors.hive.session:HiveSession")
+    session_class = lazy("dawnline.connectors.hive.connection:HiveSession")
     reader = lazy("dawnline.connectors.hive.reader:read")

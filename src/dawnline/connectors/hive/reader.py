@@ -5,9 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from dawnline.connectors.transfer.batches import BATCH_ROWS, SourceColumn, Spool, in_batches
-from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.plan import TransferPlan
-from dawnline.connectors.transfer.types import DOUBLE, TEXT, ColumnType
+from dawnline.connectors.transfer.types import DOUBLE, TEXT, ColumnType, declared_type
 from dawnline.errors import InputError
 from dawnline.messages import Message
 

@@ -5,7 +5,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from dawnline.connectors.base.steps import QUERY_WORDS
 from dawnline.connectors.hiveql.queries import HiveTranspiler
-from dawnline.connectors.hiveql.statements import (
+from dawnline.connectors.hiveql.tables import (
     NULL_PARTITION,
     Insert,
     PartitionSpec,
@@ -15,7 +15,7 @@ from dawnline.connectors.hiveql.statements import (
 )
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.sql.tokens.words import WordReader
+from dawnline.sql.tokens.tokenizer import WordReader
 
 _COMPARISONS = {"=": "=", "==": "=", "!=": "<>", "<>": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _AFTER_FROM = frozenset(

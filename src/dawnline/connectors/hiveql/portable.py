@@ -10,9 +10,8 @@ from sqlglot.generator import Generator
 
 from dawnline.connectors.base.results import StatementResult
 from dawnline.connectors.base.steps import SqlSession
-from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn, TableLayout
 from dawnline.connectors.hiveql.queries import HiveTranspiler, moves_by_days
-from dawnline.connectors.hiveql.statements import Insert, TableDefinition
+from dawnline.connectors.hiveql.tables import PARTITION_MARK, HiveColumn, Insert, TableDefinition, TableLayout
 from dawnline.connectors.hiveql.target import HiveTarget, Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -105,6 +104,9 @@ class NewColumn(NamedTuple):
     is_partition: bool
 
 
+Columns = list[NewColumn]
+
+
 class PortableTarget(HiveTarget):
     truncate: ClassVar[str]
     """The SQL that drops the fraction of the number `{0}`."""
@@ -117,7 +119,7 @@ class PortableTarget(HiveTarget):
     def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]: ...
 
     @abstractmethod
-    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: Columns) -> None:
         """Runs a CREATE TABLE that starts with `head`. It must store which columns are partition columns."""
 
     def read_layout(self, session: SqlSession, table: TableName) -> TableLayout:

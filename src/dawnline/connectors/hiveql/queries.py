@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import ClassVar
 
 from sqlglot import exp
@@ -10,8 +10,8 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.generator import Generator
 from sqlglot.parser import Parser
 
-from dawnline.connectors.hiveql.catalog import Namespace
 from dawnline.connectors.hiveql.functions import Rules, apply_rule
+from dawnline.connectors.hiveql.tables import Namespace
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql import translation
@@ -142,9 +142,8 @@ def _fix_for_every_target(node: exp.Expr) -> None:
             node.pop()
         case exp.Sort() | exp.Cluster() if isinstance(node.parent, exp.Query):
             # A total order is one of the orders that these clauses allow, and scripts rely on it with LIMIT.
-            keys = [
-                k if isinstance(k, exp.Ordered) else exp.Ordered(this=k, nulls_first=True) for k in node.expressions
-            ]
+            ascending = partial(exp.Ordered, nulls_first=True)
+            keys = [key if isinstance(key, exp.Ordered) else ascending(this=key) for key in node.expressions]
             node.parent.set("order", exp.Order(expressions=keys))
             node.pop()
         case exp.Add() if isinstance(step := node.this, exp.Interval) and not isinstance(node.expression, exp.Interval):

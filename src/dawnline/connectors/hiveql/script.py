@@ -1,17 +1,17 @@
 """Parses the statements of a Hive script in order. Variables and names carry over from one statement to the next."""
 
+import re
 from functools import partial
 
 from dawnline.connectors.base.steps import QUERY_WORDS, FunctionStep, SkippedStep, Step
-from dawnline.connectors.hiveql.catalog import Namespace, schema_of
 from dawnline.connectors.hiveql.clauses import read_definition, read_elements, read_inserts, read_spec, read_specs
-from dawnline.connectors.hiveql.statements import PartitionSpec, TableDefinition
+from dawnline.connectors.hiveql.tables import Namespace, PartitionSpec, TableDefinition, schema_of
 from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveTarget, unsupported
-from dawnline.connectors.hiveql.variables import HiveVariables
 from dawnline.errors import InputError
 from dawnline.messages import Message
+from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
-from dawnline.sql.tokens.words import WordReader
+from dawnline.sql.tokens.tokenizer import WordReader, read_words
 
 _MAINTENANCE = (
     *("ADD JAR", "ADD JARS", "ADD FILE", "ADD FILES", "ADD ARCHIVE", "ADD ARCHIVES"),
@@ -21,6 +21,9 @@ _STORAGE_CHANGES = (
     *("SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "SET SERDEPROPERTIES"),
     *("SET FILEFORMAT", "SET LIFECYCLE"),
 )
+_VARIABLE = re.compile(r"\$\{(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[\w.-]+)\}")
+_ASSIGNMENT = re.compile(r"(?:(?P<namespace>hivevar|hiveconf):)?(?P<name>[^=]+)=(?P<value>.*)", re.DOTALL)
+_ZONE_SETTINGS = ("hive.local.time.zone", "spark.sql.session.timezone", "odps.sql.timezone")
 
 
 class HiveScript:
@@ -29,11 +32,15 @@ class HiveScript:
         self._target = target
         self._names = Namespace(catalog)
         self._transpiler = target.transpiler(dialect, self._names)
-        self._variables = HiveVariables(dialect)
+        self._variables: dict[str, dict[str, str]] = {"hivevar": {}, "hiveconf": {}}
 
     def step(self, written: str) -> Step:
         """Returns the step that runs the script's next statement. Raises `InputError` if the statement is refused."""
-        text, words = self._variables.fill(written)
+        text = _VARIABLE.sub(self._variable, written)
+        words = read_words(text, self._dialect)
+        for reference in _VARIABLE.finditer("".join(text[word.start : word.end] for word in words)):
+            if reference["namespace"]:  # Hive would load a partition with the name of the unset variable.
+                raise InputError(Message("hiveql.unset_variable", reference=reference[0], name=reference["name"]))
         statement = WordReader(text, words)
         first = statement.peek() or ""
         if first in ("INSERT", "WITH", "FROM") and any(word.key == "INSERT" and not word.depth for word in words):
@@ -65,9 +72,25 @@ class HiveScript:
         if feature not in self._target.features:
             raise unsupported()
 
+    def _variable(self, reference: re.Match[str]) -> str:
+        for namespace in (reference["namespace"] or "hivevar", *self._variables):
+            if reference["name"] in self._variables[namespace]:
+                return self._variables[namespace][reference["name"]]
+        return reference[0]
+
     def _set(self, statement: WordReader) -> Step:
-        zone = self._variables.assign(statement)
-        return NO_SETTING if zone is None else self._target.set_time_zone(zone)
+        if statement.accept("TIME ZONE"):
+            return self._target.set_time_zone(statement.string())
+        assignment = _ASSIGNMENT.fullmatch(statement.until(()).rest)
+        if assignment is None:
+            return NO_SETTING
+        name, value = assignment["name"].strip(), assignment["value"].strip()
+        if len(value) > MAX_OUTPUT_BYTES:
+            raise InputError(Message("hiveql.variable_too_long", name=name, limit=MAX_OUTPUT_BYTES // 1024))
+        self._variables[assignment["namespace"] or "hiveconf"][name] = value
+        if (name.lower(), value.lower()) == ("spark.sql.sources.partitionoverwritemode", "static"):
+            raise InputError(Message("hiveql.static_overwrite_mode"))
+        return self._target.set_time_zone(value) if name.lower() in _ZONE_SETTINGS else NO_SETTING
 
     def _use(self, statement: WordReader) -> Step:
         self._names.schema = schema_of(statement.identifier())
@@ -174,9 +197,8 @@ class HiveScript:
         new = self._names.create(new_name, temporary=old.catalog == TEMPORARY)
         if new.schema.lower() != old.schema.lower():
             raise InputError(Message("hiveql.rename_to_other_database"))
-        return self._target.sql(
-            f"ALTER TABLE {self._target.table_sql(old)} RENAME TO {self._target.name_sql(new.name)}"
-        )
+        target = self._target
+        return target.sql(f"ALTER TABLE {target.table_sql(old)} RENAME TO {target.name_sql(new.name)}")
 
     def _describe(self, statement: WordReader) -> Step:
         self._require(HiveFeature.DESCRIBE)

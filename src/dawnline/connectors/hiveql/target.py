@@ -10,9 +10,15 @@ from sqlglot import exp
 
 from dawnline.connectors.base.results import StatementResult
 from dawnline.connectors.base.steps import SkippedStep, SqlSession, SqlStep, Step
-from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout
 from dawnline.connectors.hiveql.queries import HiveTranspiler
-from dawnline.connectors.hiveql.statements import Insert, PartitionSpec, TableDefinition, TableElement
+from dawnline.connectors.hiveql.tables import (
+    HiveColumn,
+    Insert,
+    PartitionSpec,
+    TableDefinition,
+    TableElement,
+    TableLayout,
+)
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TableName
@@ -139,53 +145,41 @@ class HiveTarget(ABC):
 
     def load(self, inserts: list[Insert], session: SqlSession) -> StatementResult:
         """Runs the INSERTs of one statement. All queries run before any table changes, so each reads the old rows."""
-        loads = [_Load(self, session, insert) for insert in inserts]
-        # The name is random because MySQL keeps the temporary table of a failed load.
-        staged = {load: load.stage(f"dawnline_{uuid4().hex}") for load in [each for each in loads if each.is_needed()]}
-        if not staged:
+        loads = [(insert, self.read_layout(session, insert.table)) for insert in inserts]
+        loads = [load for load in loads if self._is_needed(session, *load)]
+        if not loads:
             return StatementResult(note="nothing to do: the partition exists")
-        replaced = sum(load.clear(rows) for load, rows in staged.items())
-        written = sum(load.write(rows) for load, rows in staged.items())
+        # The name is random because MySQL keeps the temporary table of a failed load.
+        staged = [(*load, self.stage(session, *load, f"dawnline_{uuid4().hex}")) for load in loads]
+        replaced = sum(self._clear(session, *load) for load in staged)
+        written = sum(self._write(session, *load) for load in staged)
         overwrites = any(insert.overwrites for insert in inserts)
         return StatementResult(written, note=f"{replaced:,} replaced" if overwrites else "")
+
+    def _is_needed(self, session: SqlSession, insert: Insert, layout: TableLayout) -> bool:
+        insert.partition_columns(layout)  # It refuses a wrong PARTITION clause.
+        query = f"SELECT 1 FROM {self.table_sql(insert.table)} WHERE {self.condition(layout, insert.spec)} LIMIT 1"
+        return not (insert.if_not_exists and session.rows(query))
+
+    def _clear(self, session: SqlSession, insert: Insert, layout: TableLayout, staged: Staged) -> int:
+        if not insert.overwrites:
+            return 0
+        table, selected = self.table_sql(insert.table), self.condition(layout, insert.spec)
+        if dynamic := {self.quote(column.name): staged.values[column] for column in insert.dynamic_columns(layout)}:
+            written = ", ".join(f"{value} AS {name}" for name, value in dynamic.items())
+            partitions = f"SELECT DISTINCT {written} FROM {staged.table} AS stage"
+            selected += f" AND {self.in_partitions(table, list(dynamic), partitions)}"
+        return session.execute(f"DELETE FROM {table} WHERE {selected}") or 0
+
+    def _write(self, session: SqlSession, insert: Insert, layout: TableLayout, staged: Staged) -> int:
+        static = {column: self.constant_sql(constant, column) for column, constant in insert.constants(layout).items()}
+        values = staged.values | static
+        columns = ", ".join(self.quote(column.name) for column in values)
+        rows = f"SELECT {', '.join(values.values())} FROM {staged.table} AS stage"
+        count = session.execute(f"INSERT INTO {self.table_sql(insert.table)} ({columns}) {rows}")
+        session.execute(f"{self.drop_stage} {staged.table}")
+        return count or 0
 
 
 def unsupported() -> InputError:
     return InputError(Message("hiveql.unsupported_statement"))
-
-
-class _Load:
-    def __init__(self, target: HiveTarget, session: SqlSession, insert: Insert) -> None:
-        self._target, self._session, self._insert = target, session, insert
-        self._table = target.table_sql(insert.table)
-        self._layout = layout = target.read_layout(session, insert.table)
-        partitions = insert.partition_columns(layout)
-        constants = {layout.column(term.column): term.constant for term in insert.spec if term.constant}
-        self._static = {column: target.constant_sql(constant, column) for column, constant in constants.items()}
-        self._dynamic = [column for column in partitions if column not in constants]
-        self._selected = target.condition(layout, insert.spec)
-
-    def is_needed(self) -> bool:
-        query = f"SELECT 1 FROM {self._table} WHERE {self._selected} LIMIT 1"
-        return not (self._insert.if_not_exists and self._session.rows(query))
-
-    def stage(self, name: str) -> Staged:
-        return self._target.stage(self._session, self._insert, self._layout, name)
-
-    def clear(self, staged: Staged) -> int:
-        if not self._insert.overwrites:
-            return 0
-        selected = self._selected
-        if dynamic := {self._target.quote(column.name): staged.values[column] for column in self._dynamic}:
-            written = ", ".join(f"{value} AS {name}" for name, value in dynamic.items())
-            partitions = f"SELECT DISTINCT {written} FROM {staged.table} AS stage"
-            selected += f" AND {self._target.in_partitions(self._table, list(dynamic), partitions)}"
-        return self._session.execute(f"DELETE FROM {self._table} WHERE {selected}") or 0
-
-    def write(self, staged: Staged) -> int:
-        values = staged.values | self._static
-        columns = ", ".join(self._target.quote(column.name) for column in values)
-        rows = f"SELECT {', '.join(values.values())} FROM {staged.table} AS stage"
-        count = self._session.execute(f"INSERT INTO {self._table} ({columns}) {rows}")
-        self._session.execute(f"{self._target.drop_stage} {staged.table}")
-        return count or 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
-from dawnline.connectors.base.commits import CommitLog
+from dawnline.connectors.base.commits import RENAME, CommitLog, pending_rename, settle_rename
 from dawnline.connectors.base.connection import Log, environment_value, with_password
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.job_sessions import JobSessions
@@ -19,7 +19,6 @@ from dawnline.connectors.base.stage import Done, Handle
 from dawnline.connectors.connector import Connector
 from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.jobs import orphan_sessions
-from dawnline.connectors.jobs.renames import RENAME, pending_rename, settle_rename
 from dawnline.connectors.registry import EMBEDDED, connector_named
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -39,7 +38,7 @@ class JobContext:
         warehouses: Warehouses,
         log: Log,
         stop: threading.Event,
-        record: Callable[[SessionRef], None] = lambda trace: None,
+        record: Callable[[SessionRef], None] = lambda session: None,
         commits: CommitLog | None = None,
     ) -> None:
         self.commits = commits or CommitLog()
@@ -83,7 +82,7 @@ class JobContext:
         return value
 
     def run(self, job: SqlJob) -> dict[str, str]:
-        """Run a task's script, and return its outputs."""
+        """Runs a task's script, and returns its outputs."""
         return self._sessions_for(self.target(self.connection)).run(self.connection, job)
 
     def result_of(self, done: Done) -> Result:
@@ -174,12 +173,9 @@ class JobContext:
     def _hide(self, value: str | None) -> None:
         if value and value not in self._masked:
             spellings = {value, value.strip(), quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
-            spellings |= {
-                " ".join(value.split()),
-                value.replace("'", "''"),
-                json.dumps(value, ensure_ascii=False)[1:-1],
-            }
-            self._masked = sorted({*self._masked, *spellings, repr(value)[1:-1]} - {""}, key=len, reverse=True)
+            spellings |= {" ".join(value.split()), value.replace("'", "''"), repr(value)[1:-1]}
+            spellings.add(json.dumps(value, ensure_ascii=False)[1:-1])
+            self._masked = sorted({*self._masked, *spellings} - {""}, key=len, reverse=True)
 
 
 def settle_commit(commits: CommitLog, job: SqlJob | RoutineJob, warehouses: Warehouses) -> None:

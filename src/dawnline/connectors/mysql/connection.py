@@ -1,7 +1,8 @@
-"""MySQL and MariaDB."""
+"""Connects to MySQL or MariaDB and runs scripts there. DDL commits implicitly, and some tables cannot roll back."""
 
 import json
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,12 +11,18 @@ from zoneinfo import ZoneInfo
 import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE
 from pymysql.cursors import SSCursor
+from sqlglot.tokenizer_core import TokenType
 
+from dawnline.connectors.base.commits import PendingCommit
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection, first_rows
 from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.base.steps import SqlStep
+from dawnline.connectors.sessions.script_parser import ScriptStatement
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import address_of
+from dawnline.sql.tokens.statements import SideEffect
 
 _NUMBERS: dict[int, Any] = {
     **dict.fromkeys((FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG), int),
@@ -24,6 +31,9 @@ _NUMBERS: dict[int, Any] = {
 }
 """The only conversions for a script's rows. Other values stay text."""
 _LOGGED_WARNINGS = 20
+_ALLOWS_READ_COMMITTED = "SELECT NOT (@@log_bin AND @@binlog_format = 'STATEMENT')"
+_VALUES = (TokenType.STRING, TokenType.NUMBER)
+_INCOMPLETE_ROLLBACK = 1196
 
 
 class MysqlConnection(DbConnection):
@@ -75,9 +85,8 @@ class MysqlConnection(DbConnection):
             count = cursor.execute(sql)
             while True:
                 if cursor.description:
-                    answer = first_rows(
-                        [column[0] for column in cursor.description], cursor, keep, to_the_end=to_the_end
-                    )
+                    columns = [column[0] for column in cursor.description]
+                    answer = first_rows(columns, cursor, keep, to_the_end=to_the_end)
                     for _ in cursor:  # A late row may fail it.
                         pass
                 elif answer.table is None:
@@ -100,17 +109,17 @@ class MysqlConnection(DbConnection):
         return not self._kill("CONNECTION", session)
 
     def write_mark(self, *, has_changes: bool) -> str:
-        """MySQL keeps no record of past transactions. A query too may have written, through a function."""
+        """MySQL keeps no record of past transactions. Even a query may have written, through a function."""
         return ""
 
     def is_committed(self, mark: str) -> bool | None:
         """The mark lists the names in a transaction that never reached COMMIT. MyISAM tables do not roll back."""
-        lasting = self._rows(
+        without_rollback = self._rows(
             "SELECT lower(t.table_name) FROM information_schema.tables t JOIN information_schema.engines e"
             " ON e.engine = t.engine WHERE e.transactions <> 'YES'"
             " AND t.table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
         )
-        return False if set(json.loads(mark)).isdisjoint(name for (name,) in lasting) else None
+        return False if set(json.loads(mark)).isdisjoint(name for (name,) in without_rollback) else None
 
     def explain(self, error: Exception) -> str:
         if isinstance(error, pymysql.Error) and len(error.args) == 2:
@@ -148,3 +157,53 @@ def _fixed_offset(timezone: str) -> str:
     if any((now + timedelta(days=days)).utcoffset() != now.utcoffset() for days in range(0, 366, 14)):
         raise InputError(Message("connectors.mysql_unknown_zone", zone=timezone))
     return f"{now:%z}"[:3] + ":" + f"{now:%z}"[3:5]
+
+
+class MysqlSession(ServerSession):
+    def _configure(self) -> None:
+        self._names: set[str] = set()
+        """The names in the statements that changed rows."""
+        if self._writes and self.rows(_ALLOWS_READ_COMMITTED)[0][0]:
+            # At the default level a DELETE also locks gaps, so two instances that then INSERT would deadlock.
+            self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
+    def fetch(self, sql: str, limit: int) -> StatementResult:
+        """Limits a plain query, so that the server computes only the first rows."""
+        if not self._is_plain_query(sql):
+            return super().fetch(sql, limit)
+        self.execute(f"SET sql_select_limit = {limit + 1}")
+        try:
+            return super().fetch(sql, limit)
+        finally:
+            self._undo("SET sql_select_limit = DEFAULT")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        self.execute("SET autocommit = 0")  # A CREATE commits. After a plain BEGIN, every later statement would too.
+        try:
+            with super().transaction():
+                yield
+        finally:
+            self._undo("SET autocommit = 1")
+
+    def _commits_implicitly(self, effect: SideEffect) -> bool:
+        return effect not in (SideEffect.QUERY, SideEffect.ROWS)
+
+    def _note_write(self, statement: ScriptStatement) -> None:
+        """A table without transactions keeps every write. `is_committed` looks for such a table among the names."""
+        if statement.effect is not SideEffect.ROWS:
+            return
+        if isinstance(statement.step, SqlStep):  # The Hive dialect writes only InnoDB tables.
+            self._names |= {word.text.lower() for word in statement.step.words if word.kind not in _VALUES}
+        target = self._connection.target
+        self.commits.expect(PendingCommit(target["kind"], target["url"], json.dumps([*self._names])), is_whole=False)
+
+    def _note_rollback(self) -> None:
+        pending = self.commits.state.pending
+        if pending and pending.mark and self.is_usable:
+            with suppress(*self._connection.errors):
+                codes = [code for _, code, _ in self._connection.driver.show_warnings()]
+                self.commits.settle(committed=_INCOMPLETE_ROLLBACK in codes)

@@ -12,7 +12,7 @@ class MysqlConnector(Connector):
     can_cancel = takes_whole_scripts = sends_local_files = True
 
     connection_class = lazy("dawnline.connectors.mysql.connection:MysqlConnection")
-    session_class = lazy("dawnline.connectors.mysql.session:MysqlSession")
+    session_class = lazy("dawnline.connectors.mysql.connection:MysqlSession")
     hive_target_class = lazy("dawnline.connectors.mysql.hive_target:MysqlHiveTarget")
     reader = lazy("dawnline.connectors.mysql.reader:read")
     writer_class = lazy("dawnline.connectors.mysql.writer:MysqlWriter")

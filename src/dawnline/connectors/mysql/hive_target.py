@@ -9,19 +9,10 @@ from sqlglot.generator import Generator
 
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.steps import SqlSession
-from dawnline.connectors.hiveql import functions
-from dawnline.connectors.hiveql.catalog import HiveColumn, TableLayout
+from dawnline.connectors.hiveql import functions, portable
 from dawnline.connectors.hiveql.functions import STRING, SUBSTR_START, Overloads, Rules
-from dawnline.connectors.hiveql.portable import (
-    NewColumn,
-    PortableTarget,
-    PortableTranspiler,
-    cast_unless_numeric,
-    lock_digest,
-    number_cast,
-)
 from dawnline.connectors.hiveql.queries import Transforms
-from dawnline.connectors.hiveql.statements import Insert
+from dawnline.connectors.hiveql.tables import HiveColumn, Insert, TableLayout
 from dawnline.connectors.hiveql.target import Staged
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -90,10 +81,10 @@ def _rules(dialect: str) -> Rules:
 
 def _cast(generator: Generator, cast: exp.TryCast) -> str:
     """Gives NULL for a text that is not a number, where MySQL would give 0."""
-    if sql := cast_unless_numeric(generator, cast):
+    if sql := portable.cast_unless_numeric(generator, cast):
         return sql
     text = generator.sql(cast.this)
-    plain = number_cast(generator, text, cast.to, "TRUNCATE")
+    plain = portable.number_cast(generator, text, cast.to, "TRUNCATE")
     # A value that is not a text and does not look like a number is a time. MySQL would cast it to 20260305102030.
     return (
         f"CASE WHEN REGEXP_INSTR(CAST({text} AS CHAR), '{_NUMBER}') THEN {plain}"
@@ -113,7 +104,7 @@ def _signed(generator: Generator, node: exp.Expr) -> str:
     return f"CAST({getattr(generator, f'{node.key}_sql')(node)} AS SIGNED)"
 
 
-class MysqlTranspiler(PortableTranspiler):
+class MysqlTranspiler(portable.PortableTranspiler):
     sql_dialect = "mysql"
     rules = staticmethod(_rules)
     transforms: ClassVar[Transforms] = {
@@ -132,7 +123,7 @@ class MysqlTranspiler(PortableTranspiler):
         super().fix(node)
 
 
-class MysqlHiveTarget(PortableTarget):
+class MysqlHiveTarget(portable.PortableTarget):
     """The comment of a partition column holds its mark."""
 
     transpiler = MysqlTranspiler
@@ -146,22 +137,20 @@ class MysqlHiveTarget(PortableTarget):
         current = session.rows("SELECT database()")[0][0]
         names = {f"{current if table.schema == MAIN else table.schema}.{table.name}".lower() for table in tables}
         for name in sorted(names):
-            if not session.rows(f"SELECT get_lock('{lock_digest(name)}', 0)")[0][0]:
+            if not session.rows(f"SELECT get_lock('{portable.lock_digest(name)}', 0)")[0][0]:
                 with waiting(log, f"Waiting for the write lock on {name}."):
-                    if not session.rows(f"SELECT get_lock('{lock_digest(name)}', {_LOCK_WAIT_SECONDS})")[0][0]:
+                    if not session.rows(f"SELECT get_lock('{portable.lock_digest(name)}', {_LOCK_WAIT_SECONDS})")[0][0]:
                         raise InputError(Message("hiveql.lock_wait_ended", table=name))
 
     def read_columns(self, session: SqlSession, table: TableName) -> list[HiveColumn]:
         rows = session.rows(f"SHOW FULL COLUMNS FROM {self.table_sql(table)}")
         return [HiveColumn(row[0], row[1], f"'{row[8]}'") for row in rows]
 
-    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: portable.Columns) -> None:
         # In Hive, "a", "A" and "a " are different values and partitions. Each server has its own collation for that.
         found = session.rows("SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')")
         collation = found[0][0] if found else "utf8mb4_bin"
-        definitions = (
-            f"{each.definition} COMMENT {each.comment}" if each.comment else each.definition for each in columns
-        )
+        definitions = (each.definition + (f" COMMENT {each.comment}" if each.comment else "") for each in columns)
         session.execute(f"{head} ({', '.join(definitions)}) CHARSET utf8mb4 COLLATE {collation}")
 
     def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:

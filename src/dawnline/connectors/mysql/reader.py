@@ -51,7 +51,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
     offset = reading_zone if re.fullmatch(r"[+-]\d\d:\d\d", reading_zone) else ""
     formatters = [(place, formatter) for place, each in enumerate(described) if (formatter := _formatter(each, offset))]
 
-    def spelt(row: tuple[Any, ...]) -> list[Any]:
+    def formatted(row: tuple[Any, ...]) -> list[Any]:
         values = list(row)
         for place, formatter in formatters:
             if values[place] is not None:
@@ -59,7 +59,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         return values
 
     try:
-        batches = in_batches(map(spelt, rows) if formatters else rows, len(fields))
+        batches = in_batches(map(formatted, rows) if formatters else rows, len(fields))
         spool.extend(_with_floats(batch, floats) for batch in batches)
     finally:
         # After a failure the driver would fetch all the remaining rows. The session's end discards them.

@@ -12,9 +12,8 @@ import pymysql
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, as_bytes, holds, joined
-from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import LINE, SelfReference, TableWriter
-from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn
+from dawnline.connectors.transfer.types import NUMBERS, ColumnType, TargetColumn, declared_type
 from dawnline.connectors.transfer.values.conversion import matches
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -104,15 +103,15 @@ class MysqlWriter(TableWriter):
                 return "DECIMAL(39,0)"
             return ("INT" if (kind.size or 64) <= 32 else "BIGINT") + (" UNSIGNED" if kind.unsigned else "")
         if kind.kind == "decimal" and kind.size and 0 <= (kind.scale or 0) <= min(kind.size, 30) and kind.size <= 65:
-            size, scale = kind.roomy()
+            size, scale = kind.precision_and_scale()
             return f"DECIMAL({size},{scale})"
         if kind.kind == "timestamptz":
             # With a default, so that an old server does not set it anew at each UPDATE.
             return "TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)" if key_columns else "TIMESTAMP(6) NULL"
-        spelt = _TYPE_NAMES.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
-        if key_columns and spelt.startswith("LONG"):
-            return f"{'VARCHAR' if spelt == 'LONGTEXT' else 'VARBINARY'}({_KEY_CHARACTERS // key_columns})"
-        return spelt
+        name = _TYPE_NAMES.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
+        if key_columns and name.startswith("LONG"):
+            return f"{'VARCHAR' if name == 'LONGTEXT' else 'VARBINARY'}({_KEY_CHARACTERS // key_columns})"
+        return name
 
     def cascading_tables(self) -> list[str]:
         query = (
@@ -136,19 +135,19 @@ class MysqlWriter(TableWriter):
     def delete(self, condition: str | None) -> int:
         """InnoDB checks a foreign key row by row, so the references between the deleted rows are cleared first."""
         own = self.self_references()
-        ties = {name for each in own for name in each.columns} - {name for each in own for name in each.referenced}
-        loosened = [each.name for each in self.columns() or () if each.name in ties and each.nullable] if ties else []
-        if not loosened:
+        references = {name for key in own for name in key.columns} - {name for key in own for name in key.referenced}
+        columns = (self.columns() or ()) if references else ()
+        if not (cleared := [each.name for each in columns if each.name in references and each.nullable]):
             return super().delete(condition)
         if condition:
             if not (key := self.listed([name for name, _ in self._key_columns("PRIMARY")])):
                 return super().delete(condition)
-            # The condition may be about the very columns that are emptied.
-            going = self.qualified((self._place[0], "_dawnline_going"))
+            # The condition may use the columns that are about to be cleared.
+            deleted = self.qualified((self._place[0], "_dawnline_deleted"))
             chosen = f"SELECT {key} FROM {self.sql} WHERE ({condition})"
-            self.run(f"CREATE TEMPORARY TABLE {going} (PRIMARY KEY ({key})) {chosen}")
-            condition = f"({key}) IN (SELECT {key} FROM {going})"
-        changes = ", ".join(f"{self.name(name)} = NULL" for name in loosened)
+            self.run(f"CREATE TEMPORARY TABLE {deleted} (PRIMARY KEY ({key})) {chosen}")
+            condition = f"({key}) IN (SELECT {key} FROM {deleted})"
+        changes = ", ".join(f"{self.name(name)} = NULL" for name in cleared)
         self.run(f"UPDATE {self.sql} SET {changes} WHERE {condition or 'TRUE'}")
         return super().delete(condition)
 
@@ -166,11 +165,6 @@ class MysqlWriter(TableWriter):
                 raise pymysql.DataError(code, message)
         return count
 
-    def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
-        with self.driver.cursor() as cursor:
-            cursor.execute(sql, values or None)
-            return list(cursor.fetchall())
-
     def find_unfit_rows(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> dict[int, str]:
         reasons: dict[int, str] = {}
         sizes = pc.binary_length(joined(batch.columns, "','", ""))
@@ -182,9 +176,8 @@ class MysqlWriter(TableWriter):
             if pattern := _silently_changed(kind.native):
                 for position in pc.indices_nonzero(matches(texts, pattern)).to_pylist():
                     if f"'{(text := texts[position].as_py())}'" not in kind.native:
-                        reasons[position] = Message(
-                            "sync.value_altered", column=quote(mapping.field.name), value=quote(text), type=kind
-                        )
+                        column = quote(mapping.field.name)
+                        reasons[position] = Message("sync.value_altered", column=column, value=quote(text), type=kind)
         return reasons
 
     def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Array:
@@ -230,10 +223,8 @@ class MysqlWriter(TableWriter):
             return 0
         # One statement may not name a temporary table twice.
         last = self.qualified((self._place[0], "_dawnline_last"))
-        self.run(
-            f"CREATE TEMPORARY TABLE {last} (PRIMARY KEY ({LINE})) SELECT max({LINE}) AS {LINE} FROM {self.staging} "
-            f"GROUP BY {', '.join(map(self.name, key))}"
-        )
+        lines = f"SELECT max({LINE}) AS {LINE} FROM {self.staging} GROUP BY {self.listed(key)}"
+        self.run(f"CREATE TEMPORARY TABLE {last} (PRIMARY KEY ({LINE})) {lines}")
         return self.run(f"DELETE s FROM {self.staging} s LEFT JOIN {last} l USING ({LINE}) WHERE l.{LINE} IS NULL")
 
     def index_lines(self) -> None:

@@ -1,8 +1,10 @@
-"""PostgreSQL, and the servers that speak its protocol."""
+"""Connects to PostgreSQL and runs scripts there."""
 
+import re
 import select
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial
 from uuid import uuid4
 
 import psycopg
@@ -12,8 +14,12 @@ from psycopg.pq.abc import PGresult
 
 from dawnline.connectors.base.connection import CONNECT_SECONDS, DbConnection
 from dawnline.connectors.base.results import ResultPreview, StatementResult
+from dawnline.connectors.base.steps import FunctionStep
+from dawnline.connectors.sessions.script_parser import ScriptStatement
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.errors import InputError
 from dawnline.messages import Message
+from dawnline.sql.tokens.statements import SideEffect
 
 # A host that vanishes sends no reset, and the system would take hours to give up on it.
 _DEFAULTS = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 10}
@@ -28,6 +34,9 @@ _COPYING = (ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH)
 _CANCEL_SECONDS = 2
 _SERVER_EPOCH = "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())::text"
 """This value changes after a crash or failover, when the id of a lost transaction may be reused."""
+_IF_NOT_EXISTS = re.compile(r"\bCREATE\s+(\w+\s+){1,2}IF\s+NOT\s+EXISTS\b", re.IGNORECASE)
+_CREATED_CONCURRENTLY = ("23505", "42P06", "42P07", "42710")
+"""The error codes when another transaction created the same object after IF NOT EXISTS looked for it."""
 
 
 class PostgresConnection(DbConnection):
@@ -65,11 +74,8 @@ class PostgresConnection(DbConnection):
                 if table and count <= keep:
                     table.rows.append(tuple(_value(result, column) for column in range(result.nfields)))
             elif table:
-                answer = (
-                    StatementResult(count, table=table)
-                    if to_the_end
-                    else StatementResult(len(table.rows), count > keep, table)
-                )
+                has_more = not to_the_end and count > keep
+                answer = StatementResult(keep if has_more else count, has_more, table)
                 table, count = None, 0
             elif answer.table is None:
                 answer = StatementResult(result.command_tuples)
@@ -152,3 +158,36 @@ def _value(result: PGresult, column: int) -> object:
 
 def _describe(report: psycopg.errors.Diagnostic) -> str:
     return "; ".join(filter(None, (report.message_primary, report.message_detail, report.message_hint)))
+
+
+class PostgresSession(ServerSession):
+    def fetch(self, sql: str, limit: int) -> StatementResult:
+        """Adds a LIMIT to a plain query, so that the server computes only the first rows."""
+        if self._is_plain_query(sql):
+            sql = f"SELECT * FROM ({sql}\n) AS answer LIMIT {limit + 1}"
+        return super().fetch(sql, limit)
+
+    def _gets_own_transaction(self, statement: ScriptStatement) -> bool:
+        if statement.effect in (SideEffect.ROWS, SideEffect.QUERY):  # A query may call a function that writes.
+            return True
+        return statement.effect.changes_data and isinstance(statement.step, FunctionStep)
+
+    def _send(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
+        """Retries CREATE ... IF NOT EXISTS once, because several instances of a workflow may run it at once."""
+        keys = self._keys(sql) if _IF_NOT_EXISTS.search(sql) else []
+        if keys[:1] != ["CREATE"] or ";" in keys:
+            return super()._send(sql, keep, to_the_end=to_the_end)
+        send = partial(super()._send, keep=0, to_the_end=True)
+        if self._in_transaction:
+            send("SAVEPOINT dawnline")
+        try:
+            result = send(sql)
+        except psycopg.Error as error:
+            if error.sqlstate not in _CREATED_CONCURRENTLY:
+                raise
+            if self._in_transaction:
+                send("ROLLBACK TO dawnline")
+            result = send(sql)
+        if self._in_transaction:
+            send("RELEASE dawnline")
+        return result

@@ -14,7 +14,7 @@ class PostgresConnector(Connector):
     can_cancel = takes_whole_scripts = True
 
     connection_class = lazy("dawnline.connectors.postgres.connection:PostgresConnection")
-    session_class = lazy("dawnline.connectors.postgres.session:PostgresSession")
+    session_class = lazy("dawnline.connectors.postgres.connection:PostgresSession")
     hive_target_class = lazy("dawnline.connectors.postgres.hive_target:PostgresHiveTarget")
     reader = lazy("dawnline.connectors.postgres.reader:read")
     writer_class = lazy("dawnline.connectors.postgres.writer:PostgresWriter")

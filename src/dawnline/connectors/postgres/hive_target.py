@@ -9,19 +9,10 @@ from sqlglot.generator import Generator
 
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.steps import SqlSession
-from dawnline.connectors.hiveql import functions
-from dawnline.connectors.hiveql.catalog import HiveColumn
+from dawnline.connectors.hiveql import functions, portable
 from dawnline.connectors.hiveql.functions import STRING, SUBSTR_LENGTH, SUBSTR_START, TRUNC_UNITS, Overloads, Rules
-from dawnline.connectors.hiveql.portable import (
-    NewColumn,
-    PortableTarget,
-    PortableTranspiler,
-    cast_unless_numeric,
-    lock_digest,
-    number_cast,
-)
 from dawnline.connectors.hiveql.queries import Transforms
-from dawnline.connectors.hiveql.statements import Insert
+from dawnline.connectors.hiveql.tables import HiveColumn, Insert
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
@@ -36,20 +27,18 @@ def _rules(dialect: str) -> Rules:
     last_day = "CAST(date_trunc('month', {}) + INTERVAL '1 month -1 day' AS DATE)".format
     seconds = "CAST(floor(extract(epoch FROM {})) AS BIGINT)".format
     substr: Overloads = {2: f"substr({text}, {start})", 3: f"substr({text}, {start}, CAST({SUBSTR_LENGTH} AS INT))"}
+    date_part = f"CAST(extract(PART FROM {date}) AS INT)"
+    time_part = f"CAST(floor(extract(PART FROM {time})) AS INT)"
+    months_later = f"CAST({date} + {count} * INTERVAL '1 month' AS DATE)"
+    starts = {unit: f"CAST(date_trunc('{unit}', {date}) AS DATE)" for unit in TRUNC_UNITS.values()}
     extreme = functions.null_if_any_null if dialect == "hive" else functions.plain_call
     return {
         **functions.common_rules(dialect),
-        **functions.date_part_rules(
-            f"CAST(extract(PART FROM {date}) AS INT)", YEAR="year", QUARTER="quarter", MONTH="month", DAY="day"
-        ),
-        **functions.date_part_rules(f"CAST(extract(PART FROM {date}) AS INT)", DAYOFYEAR="doy", WEEKOFYEAR="week"),
-        **functions.date_part_rules(
-            f"CAST(floor(extract(PART FROM {time})) AS INT)", HOUR="hour", MINUTE="minute", SECOND="second"
-        ),
+        **functions.date_part_rules(date_part, YEAR="year", QUARTER="quarter", MONTH="month", DAY="day"),
+        **functions.date_part_rules(date_part, DAYOFYEAR="doy", WEEKOFYEAR="week"),
+        **functions.date_part_rules(time_part, HOUR="hour", MINUTE="minute", SECOND="second"),
         **functions.variance_rules(dialect, "{0}"),
-        "ADD_MONTHS": functions.add_months(
-            dialect, date, f"CAST({date} + {count} * INTERVAL '1 month' AS DATE)", last_day
-        ),
+        "ADD_MONTHS": functions.add_months(dialect, date, months_later, last_day),
         "AVG": {1: "avg({0})"},
         "DATE_ADD": {2: f"({date} + {count})"},
         "DATE_FORMAT": {2: functions.date_pattern_rule(f"to_char({time}, {{1}})", *fields)},
@@ -65,9 +54,7 @@ def _rules(dialect: str) -> Rules:
         "RPAD": {3: f"rpad({text}, {count}, CAST({{2}} AS TEXT))"},
         "SUBSTR": functions.empty_before_start(substr, "length(CAST({} AS TEXT))") if dialect == "hive" else substr,
         "TO_DATE": {1: date, 2: functions.date_pattern_rule("to_date({0}, {1})", *fields)},
-        "TRUNC": {
-            2: functions.trunc_rule({it: f"CAST(date_trunc('{it}', {date}) AS DATE)" for it in TRUNC_UNITS.values()})
-        },
+        "TRUNC": {2: functions.trunc_rule(starts)},
         "UNIX_TIMESTAMP": {
             0: seconds("now()"),
             1: seconds("CAST({0} AS TIMESTAMPTZ)"),
@@ -93,14 +80,15 @@ def _convert_pattern(pattern: str) -> str:
 
 def _cast(generator: Generator, cast: exp.TryCast) -> str:
     """PostgreSQL has no cast that gives NULL, so a text that is not a number fails the statement."""
-    return cast_unless_numeric(generator, cast) or number_cast(generator, generator.sql(cast.this), cast.to, "TRUNC")
+    sql = portable.cast_unless_numeric(generator, cast)
+    return sql or portable.number_cast(generator, generator.sql(cast.this), cast.to, "TRUNC")
 
 
 def _regexp_like(generator: Generator, node: exp.RegexpLike) -> str:
     return f"({generator.sql(node.this)} ~ {_convert_pattern(generator.sql(node.expression))})"
 
 
-class PostgresTranspiler(PortableTranspiler):
+class PostgresTranspiler(portable.PortableTranspiler):
     sql_dialect = "postgres"
     rules = staticmethod(_rules)
     transforms: ClassVar[Transforms] = {exp.TryCast: _cast, exp.RegexpLike: _regexp_like}
@@ -111,7 +99,7 @@ class PostgresTranspiler(PortableTranspiler):
         return name.lower()
 
 
-class PostgresHiveTarget(PortableTarget):
+class PostgresHiveTarget(portable.PortableTarget):
     """The comment of a partition column holds its mark."""
 
     transpiler = PostgresTranspiler
@@ -121,7 +109,7 @@ class PostgresHiveTarget(PortableTarget):
     def lock_tables(self, session: SqlSession, tables: set[TableName], log: Callable[[str], None]) -> None:
         # Lock by table name only: the search path may put a table in any schema.
         for name in sorted({table.name.lower() for table in tables}):
-            key = int(lock_digest(name)[:15], 16)
+            key = int(portable.lock_digest(name)[:15], 16)
             if not session.rows(f"SELECT pg_try_advisory_lock({key})")[0][0]:
                 with waiting(log, f"Waiting for the write lock on {name}."):
                     session.rows(f"SELECT pg_advisory_lock({key})")
@@ -134,7 +122,7 @@ class PostgresHiveTarget(PortableTarget):
         )
         return [HiveColumn(*row) for row in rows]
 
-    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: portable.Columns) -> None:
         is_new = table.catalog == TEMPORARY or not self._exists(session, table)
         session.execute(f"{head} ({', '.join(column.definition for column in columns)})")
         for column in columns:
@@ -151,17 +139,14 @@ class PostgresHiveTarget(PortableTarget):
             return super().fraction_types(session, insert, columns, integers, stage)
         probe = f"{stage}_types"
         session.execute(f"CREATE TEMPORARY TABLE {probe} ({', '.join(columns)}) AS {insert.query} WITH NO DATA")
-        types = {
-            self.quote(each.name): each.type for each in self.read_columns(session, TableName(TEMPORARY, MAIN, probe))
-        }
+        probed = self.read_columns(session, TableName(TEMPORARY, MAIN, probe))
+        types = {self.quote(each.name): each.type for each in probed}
         session.execute(f"DROP TABLE {probe}")
         return {name: types[name] for name in integers if types[name].startswith(_FRACTIONAL_TYPES)}
 
     def _exists(self, session: SqlSession, table: TableName) -> bool:
         """Looks only in the schema where PostgreSQL would create the table."""
         schema = "current_schema()" if table.schema == MAIN else self.transpiler.literal(table.schema.lower())
-        query = (
-            "SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
-            f" WHERE nspname = {schema} AND relname = {self.transpiler.literal(table.name.lower())}"
-        )
-        return bool(session.rows(query))
+        name = self.transpiler.literal(table.name.lower())
+        query = "SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+        return bool(session.rows(f"{query} WHERE nspname = {schema} AND relname = {name}"))

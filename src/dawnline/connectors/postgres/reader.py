@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dawnline.connectors.transfer.batches import BATCH_BYTES, RowBatch, SourceColumn, Spool, numbered
-from dawnline.connectors.transfer.declared_types import declared_type
+from dawnline.connectors.transfer.batches import BATCH_BYTES, Array, SourceColumn, Spool, numbered_batches
 from dawnline.connectors.transfer.files.csv_reader import text_convert_options
 from dawnline.connectors.transfer.plan import TransferPlan
-from dawnline.connectors.transfer.types import TEXT
+from dawnline.connectors.transfer.types import TEXT, declared_type
 from dawnline.errors import InputError
 from dawnline.messages import Message
 
@@ -34,7 +33,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         for place, column in enumerate(cursor.description)
     ]
     with cursor.copy(f"COPY ({sql}) TO STDOUT (FORMAT csv)") as rows:
-        spool.extend(_batches(rows, fields))
+        spool.extend(numbered_batches(_parsed(block, fields) for block in _blocks(rows)))
     return fields
 
 
@@ -46,19 +45,19 @@ def _field(driver: Any, name: str, oid: int, modifier: int, plan: TransferPlan) 
     return SourceColumn(name, kind, ("decimal",) if is_unbounded else ())
 
 
-def _batches(rows: Iterable[bytes], fields: list[SourceColumn]) -> Iterator[RowBatch]:
+def _blocks(rows: Iterable[bytes]) -> Iterator[bytearray]:
     """The server sends one whole row at a time."""
-    first, block = 1, bytearray()
+    block = bytearray()
     for row in rows:
         block += row
         if len(block) > BATCH_BYTES:
-            yield (batch := _parsed(block, fields, first))
-            first, block = first + len(batch.lines), bytearray()
+            yield block
+            block = bytearray()
     if block:
-        yield _parsed(block, fields, first)
+        yield block
 
 
-def _parsed(block: bytearray, fields: list[SourceColumn], first: int) -> RowBatch:
+def _parsed(block: bytearray, fields: list[SourceColumn]) -> list[Array]:
     names = [str(place) for place in range(len(fields))]
     # With a header, Arrow cannot take the start of the first value for a byte order mark.
     data = f"{','.join(names)}\n".encode() + block
@@ -72,4 +71,4 @@ def _parsed(block: bytearray, fields: list[SourceColumn], first: int) -> RowBatc
         pc.equal(texts, "t").cast(pa.string()) if field.type.kind == "boolean" else texts
         for texts, field in zip(table.columns, fields, strict=True)
     ]
-    return RowBatch([texts.combine_chunks() for texts in columns], numbered(first, table.num_rows))
+    return [texts.combine_chunks() for texts in columns]

@@ -15,10 +15,8 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.jobs import SqlJob
 from dawnline.sql.dialects import rules_of
-from dawnline.sql.tokens.side_effects import SideEffect, effect_of
-from dawnline.sql.tokens.splitter import split
-from dawnline.sql.tokens.tokenizer import is_hive
-from dawnline.sql.tokens.words import WordReader, read_words
+from dawnline.sql.tokens.statements import SideEffect, effect_of, split
+from dawnline.sql.tokens.tokenizer import WordReader, is_hive, read_words
 from dawnline.sql.translation import translate
 
 if TYPE_CHECKING:
@@ -43,9 +41,8 @@ class ScriptStatement:
     def failure(self, reason: object) -> StatementError:
         brief = shorten(_EXCERPT.sub("", str(reason)), _REASON_CHARACTERS)
         brief = str(reason) if brief == str(reason) else brief  # An unchanged `Message` keeps its code.
-        return StatementError(
-            Message("connectors.statement_failed", number=self.number, title=self.title, reason=brief)
-        )
+        message = Message("connectors.statement_failed", number=self.number, title=self.title, reason=brief)
+        return StatementError(message)
 
 
 class Script(NamedTuple):

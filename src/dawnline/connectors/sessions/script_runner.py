@@ -82,7 +82,9 @@ def _run_all(script: Script, session: ScriptSession, log: Log, limit: int) -> St
         else:
             kept = result if statement is script.answer else kept
     if failures:
-        raise _summary(failures, total)
+        numbers = ", ".join(map(str, list(failures)[:_NAMED_FAILURES])) + ", …" * (len(failures) > _NAMED_FAILURES)
+        details = {"count": len(failures), "total": total, "numbers": numbers, "first": failures[min(failures)]}
+        raise StatementError(Message("connectors.statements_failed", **details))
     return kept
 
 
@@ -130,11 +132,3 @@ def _count(result: StatementResult) -> str:
 def _clipped(text: str) -> str:
     left_out = len(text) - _LOGGED_CHARACTERS
     return text if left_out <= 0 else f"{text[:_LOGGED_CHARACTERS]}… ({left_out:,} more characters)"
-
-
-def _summary(failures: dict[int, StatementError], total: int) -> StatementError:
-    numbers = ", ".join(map(str, list(failures)[:_NAMED_FAILURES])) + ", …" * (len(failures) > _NAMED_FAILURES)
-    first = next(iter(failures.values()))
-    return StatementError(
-        Message("connectors.statements_failed", count=len(failures), total=total, numbers=numbers, first=first)
-    )

@@ -13,8 +13,8 @@ from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult
 from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.errors import InputError
-from dawnline.sql.tokens.side_effects import SideEffect
-from dawnline.sql.tokens.words import read_words
+from dawnline.sql.tokens.statements import SideEffect
+from dawnline.sql.tokens.tokenizer import read_words
 
 _ALL_ROWS = 1_000_000
 _WRITES_ROWS = re.compile(r"\b(INSERT|UPDATE|DELETE|MERGE|REPLACE|LOAD|SELECT)\b", re.IGNORECASE)

@@ -1,17 +1,23 @@
-"""A SQLite file."""
+"""Opens a SQLite file and runs scripts on it. Another program may have locked the file."""
 
 import sqlite3
 import time
+from contextlib import ExitStack
 from uuid import uuid4
 
 from dawnline.connectors.base.commits import is_expired
 from dawnline.connectors.base.connection import DbConnection
+from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.base.results import StatementResult
+from dawnline.connectors.sessions.script_parser import ScriptStatement
+from dawnline.connectors.sessions.session import ServerSession
 from dawnline.sql.tokens.quoting import identifier
+from dawnline.sql.tokens.statements import SideEffect
 
 BUSY_SECONDS = 60
 """How long a routine's statement waits for another program's lock. Nothing can cut that wait short."""
 _PREFIX = "_dawnline_commit_"
+_BUSY_MILLISECONDS = 100
 
 
 class SqliteConnection(DbConnection):
@@ -64,3 +70,31 @@ class SqliteConnection(DbConnection):
 
 def _time_of(mark: str) -> int:
     return int(mark.removeprefix(_PREFIX).partition("_")[0])
+
+
+class SqliteSession(ServerSession):
+    def _configure(self) -> None:
+        self.execute(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")  # SQLite's own wait cannot be cancelled.
+
+    def control(self, verb: str) -> None:
+        super().control("BEGIN IMMEDIATE" if verb == "BEGIN" and self._writes else verb)
+
+    def _gets_own_transaction(self, statement: ScriptStatement) -> bool:
+        return statement.effect is SideEffect.ROWS and not self._connection.driver.in_transaction
+
+    def _send(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
+        with ExitStack() as wait:
+            has_waited = False
+            while True:
+                try:
+                    return super()._send(sql, keep, to_the_end=to_the_end)
+                except sqlite3.Error as error:
+                    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                        raise
+                message = f"Waiting: another program has locked {self._connection.target['url']}."
+                if not has_waited and sql.startswith(("BEGIN", "COMMIT")):
+                    wait.enter_context(waiting(self.log, message))
+                elif not has_waited:  # The try that succeeds runs the whole statement, and that time must count.
+                    self.log(message)
+                has_waited = True
+                self._stop.wait(_BUSY_MILLISECONDS / 1000)

@@ -14,7 +14,7 @@ class SqliteConnector(Connector):
     is_file = can_cancel = True
 
     connection_class = lazy("dawnline.connectors.sqlite.connection:SqliteConnection")
-    session_class = lazy("dawnline.connectors.sqlite.session:SqliteSession")
+    session_class = lazy("dawnline.connectors.sqlite.connection:SqliteSession")
     hive_target_class = lazy("dawnline.connectors.sqlite.hive_target:SqliteHiveTarget")
     reader = lazy("dawnline.connectors.sqlite.reader:read")
     writer_class = lazy("dawnline.connectors.sqlite.writer:SqliteWriter")

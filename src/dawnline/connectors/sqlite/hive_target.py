@@ -7,17 +7,10 @@ from sqlglot import exp
 from sqlglot.generator import Generator
 
 from dawnline.connectors.base.steps import SqlSession, Step
-from dawnline.connectors.hiveql import functions
-from dawnline.connectors.hiveql.catalog import PARTITION_MARK, HiveColumn
+from dawnline.connectors.hiveql import functions, portable
 from dawnline.connectors.hiveql.functions import SUBSTR_LENGTH, SUBSTR_START, Overloads, Rules
-from dawnline.connectors.hiveql.portable import (
-    NewColumn,
-    PortableTarget,
-    PortableTranspiler,
-    cast_unless_numeric,
-    number_cast,
-)
 from dawnline.connectors.hiveql.queries import Transforms, wrap
+from dawnline.connectors.hiveql.tables import PARTITION_MARK, HiveColumn
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import TableName, literal
@@ -71,12 +64,12 @@ def _glob(generator: Generator, like: exp.Like) -> str:
 
 def _cast(generator: Generator, cast: exp.TryCast) -> str:
     """Gives NULL for a text that is not a number, where SQLite would give 0."""
-    if sql := cast_unless_numeric(generator, cast):
+    if sql := portable.cast_unless_numeric(generator, cast):
         return sql
     text = rounded = generator.sql(cast.this)
     if cast.to.is_type(exp.DType.DECIMAL):
         rounded = f"round({text}, {cast.to.expressions[1].name if len(cast.to.expressions) > 1 else 0})"
-    plain = number_cast(generator, rounded, cast.to)
+    plain = portable.number_cast(generator, rounded, cast.to)
     if cast.this.find(exp.Rand):  # The test below would compare two different random numbers.
         return plain
     # In a comparison with a number, SQLite converts a text only if the whole text is a number.
@@ -87,7 +80,7 @@ def _integer(generator: Generator, node: exp.Floor | exp.Ceil) -> str:
     return f"CAST({generator.ceil_floor(node)} AS INTEGER)"
 
 
-class SqliteTranspiler(PortableTranspiler):
+class SqliteTranspiler(portable.PortableTranspiler):
     sql_dialect = "sqlite"
     rules = staticmethod(_rules)
     transforms: ClassVar[Transforms] = {
@@ -109,7 +102,7 @@ class SqliteTranspiler(PortableTranspiler):
                     wrap(side, exp.Cast(to=exp.DataType(this=exp.DType.USERDEFINED, kind="NUMERIC")))
 
 
-class SqliteHiveTarget(PortableTarget):
+class SqliteHiveTarget(portable.PortableTarget):
     """The default of a partition column holds its mark."""
 
     transpiler = SqliteTranspiler
@@ -125,6 +118,6 @@ class SqliteHiveTarget(PortableTarget):
         rows = session.rows(f"SELECT name, type, dflt_value FROM pragma_table_info({literal(table.name)})")
         return [HiveColumn(*row) for row in rows]
 
-    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: list[NewColumn]) -> None:
+    def create_columns(self, session: SqlSession, head: str, table: TableName, columns: portable.Columns) -> None:
         mark = f" DEFAULT (nullif({PARTITION_MARK}, {PARTITION_MARK}))"
         session.execute(f"{head} ({', '.join(each.definition + mark * each.is_partition for each in columns)})")

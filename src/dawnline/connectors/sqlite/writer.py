@@ -19,9 +19,8 @@ from dawnline.connectors.base.file_lock import POLL_SECONDS
 from dawnline.connectors.base.lock_waits import waiting
 from dawnline.connectors.dbapi.writer import DbApiWriter
 from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch
-from dawnline.connectors.transfer.declared_types import declared_type
 from dawnline.connectors.transfer.table_writer import LINE, SelfReference
-from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn
+from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn, declared_type
 from dawnline.connectors.transfer.values.conversion import matches
 from dawnline.messages import Message
 from dawnline.model.fields import quote
@@ -42,10 +41,10 @@ def columns_of(driver: Any, parts: Sequence[str]) -> list[TargetColumn]:
     ]
 
 
-def when_free(
+def run_when_unlocked(
     driver: Any, sql: str, stop: threading.Event, wait: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Any:
-    """Run a statement once other programs' locks allow it. SQLite's own wait for that cannot be stopped."""
+    """Runs a statement when other programs release their locks. SQLite's own wait cannot be cancelled."""
     driver.execute("PRAGMA busy_timeout = 100")
     with ExitStack() as stack:
         on_wait = cache(lambda: stack.enter_context(wait()))
@@ -62,7 +61,7 @@ def when_free(
 
 class SqliteWriter(DbApiWriter):
     def begin(self) -> None:
-        when_free(self.driver, "BEGIN IMMEDIATE", self.stop, self.waiting)
+        run_when_unlocked(self.driver, "BEGIN IMMEDIATE", self.stop, self.waiting)
 
     def columns(self) -> list[TargetColumn] | None:
         if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = ? COLLATE NOCASE", self.parts[-1]):
@@ -112,9 +111,8 @@ class SqliteWriter(DbApiWriter):
                 text = texts[position].as_py()
                 kept = repr(_number(text))
                 if not (Decimal(kept) == Decimal(text) if kind.kind == "decimal" else kept == text):
-                    reasons[position] = Message(
-                        "sync.value_altered_by_sqlite", column=quote(mapping.field.name), value=quote(text), type=kind
-                    )
+                    column, value = quote(mapping.field.name), quote(text)
+                    reasons[position] = Message("sync.value_altered_by_sqlite", column=column, value=value, type=kind)
         return reasons
 
     def parameters(self, values: Array, kind: ColumnType) -> list[Any]:
@@ -122,7 +120,7 @@ class SqliteWriter(DbApiWriter):
         return [text and _number(text) for text in plain] if kind.kind == "decimal" else plain
 
     def insertion(self, table: str, mappings: Sequence[ColumnMapping]) -> str:
-        # Whatever the table says should happen on a conflict, such as dropping the row.
+        # ABORT overrides the table's own conflict rule, which might drop the row.
         return f"INSERT OR ABORT INTO {table} ({self.names(mappings)})"
 
     def refusal(self, error: Exception) -> str | None:
@@ -130,9 +128,7 @@ class SqliteWriter(DbApiWriter):
 
     def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         super().start_staging(mappings, key)
-        self._moments = {
-            mapping.column.name for mapping in mappings if mapping.column.type.kind in (*MOMENTS, "time")
-        } & {*key}
+        self._moments = {each.column.name for each in mappings if each.column.type.kind in (*MOMENTS, "time")} & {*key}
         self.driver.create_function("dawnline_moment", 1, partial(_moment, ZoneInfo(self.timezone)), deterministic=True)
 
     def finish_staging(self, key: Sequence[str]) -> int:
@@ -170,9 +166,8 @@ class SqliteWriter(DbApiWriter):
         return f"dawnline_moment({value})" if column in self._moments else value
 
     def commit(self) -> None:
-        when_free(
-            self.driver, "COMMIT", self.stop, partial(waiting, self.log, "Waiting for the file's readers to finish.")
-        )
+        wait = partial(waiting, self.log, "Waiting for the file's readers to finish.")
+        run_when_unlocked(self.driver, "COMMIT", self.stop, wait)
 
 
 def _type(native: str) -> ColumnType:

@@ -36,17 +36,17 @@ class SourceColumn(NamedTuple):
     guesses: tuple[Kind, ...] = ()
     """The source declares no exact type. A new column gets the first of these that all the values fit."""
     has_point: bool = False
-    """Its numbers have a decimal point, whatever those that are typed as text have."""
+    """The column's numbers use a decimal point, even if the numbers in the file's texts use a comma."""
     zero_fill: int = 0
-    """The width to which its own database pads a number with zeros when it stores it as text."""
+    """The width to which the source database pads a number with zeros when it converts the number to text."""
     zone: str | None = None
-    """The zone in which its writer shows its instants, where that is not the workflow's."""
+    """The time zone of the program that wrote the column, if it differs from the workflow's."""
     line: int = 0
-    """The line of the file that first names it."""
+    """The line of the file on which the column's name first appears."""
 
 
 class ColumnMapping(NamedTuple):
-    """Where one of the source's columns goes."""
+    """Maps a source column to a target column."""
 
     position: int
     field: SourceColumn
@@ -90,6 +90,15 @@ class RowSource:
 
 def numbered(first: int, count: int) -> Array:
     return pa.arange(first, first + count)
+
+
+def numbered_batches(blocks: Iterable[list[Array]]) -> Iterator[RowBatch]:
+    """Makes a batch of each list of columns, and numbers the rows from 1."""
+    first = 1
+    for columns in blocks:
+        count = len(columns[0]) if columns else 0
+        yield RowBatch(columns, numbered(first, count))
+        first += count
 
 
 def from_rows(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width: int) -> RowBatch:

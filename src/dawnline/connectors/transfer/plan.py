@@ -63,11 +63,11 @@ class TransferEnd(Model):
     file: Filled | None = None
     """A path from the space's `workdir`, on the machine that runs the task."""
     connection: Name | None = None
-    """The database, if not the task's own."""
+    """The connection of the table or query. The default is the task's connection."""
     table: Filled | None = None
-    """`name` or `schema.name`, spelt as in SQL."""
+    """`name` or `schema.name`, written as in SQL."""
     format: Annotated[Format, AnyCase] | None = None
-    """The file's format, if its extension does not tell."""
+    """The file's format, if its extension does not show it."""
     encoding: Encoding | None = None
     """The encoding of a CSV or JSON Lines file, if not UTF-8."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None
@@ -95,7 +95,7 @@ class TransferEnd(Model):
 
 class ReadOptions(TransferEnd):
     header: int | None = Field(default=None, ge=0)
-    """The line that has the names of the columns, or 0 if none has. Without it, title lines are passed over."""
+    """The line that has the column names, or 0 if there is none. By default it is found, and titles are skipped."""
     footer: int | None = Field(default=None, ge=0, le=1000)
     """The number of rows at the end that are not data, such as a total."""
     columns: ColumnNames = ()
@@ -109,26 +109,26 @@ class ReadOptions(TransferEnd):
     quotes: Annotated[Literal["enclose", "text"], AnyCase] | None = None
     """Whether double quotes `enclose` values, as in CSV, or are `text` like any other, as in Hive's files."""
     int96: Annotated[Int96Times, AnyCase] | None = None
-    """What the INT96 times of a Parquet file are: `utc` instants, as Spark writes, or `local` times, as Impala does."""
+    """How to read the INT96 times of a Parquet file: as `utc` (written by Spark) or `local` (written by Impala)."""
 
 
 class WriteOptions(Model):
     mode: Annotated[Mode, AnyCase]
-    """`replace` removes the target's rows first, `append` adds to them, and `upsert` updates those of the same key."""
+    """`replace` deletes the target's rows first, `append` adds rows, and `upsert` updates rows with the same key."""
     key: ColumnNames = ()
-    """The target's columns that identify a row. Of the source's rows with one key, the last wins."""
+    """The target's columns that identify a row. If source rows share a key, the last is kept."""
     pre_clean: Filled | None = None
-    """A SQL condition: the target's rows to delete as part of the load. With `replace`, no others are."""
+    """A SQL condition for the target rows to delete before the load. `replace` then deletes only these rows."""
     mapping: dict[Filled, Filled] = Field(default_factory=dict)
-    """The target's column for each of the source's that has another name there."""
+    """Maps a source column to a target column that has a different name."""
     ignore: ColumnNames = ()
     """The source's columns to leave out."""
     types: dict[Filled, Annotated[str, AfterValidator(_type)]] = Field(default_factory=dict)
-    """The types of columns of a target that is created, where not those that the source suggests."""
+    """The column types for a target that the load creates. Other columns get their types from the source."""
     dirty_limit: int = Field(default=0, ge=0)
-    """With more rows than this that the target cannot hold as they are, the load fails."""
+    """The load fails if it has more dirty rows than this. A dirty row is one that the target cannot hold unchanged."""
     allow_empty: bool = False
-    """A source without rows may empty the target."""
+    """Lets a source without rows empty the target."""
 
 
 class TransferSource(ReadOptions):
@@ -142,5 +142,5 @@ class TransferPlan(WriteOptions):
     source: TransferSource
     target: TransferEnd
     is_same_kind: bool = False
-    """Both are databases of one kind, so types need no translating."""
+    """The source and the target are databases of the same kind, so types are not translated."""
     outputs: tuple[str, ...] = ()

@@ -7,11 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from dawnline.connectors.base.stage import Done, Stage
-from dawnline.connectors.transfer.base import TransferBase
 from dawnline.connectors.transfer.batches import RowSource, Spool
+from dawnline.connectors.transfer.context import RowCounter, TransferContext
 from dawnline.connectors.transfer.names import table_parts, table_sql
 from dawnline.connectors.transfer.plan import OUTPUTS, TransferPlan
-from dawnline.connectors.transfer.row_counts import RowCounter
 from dawnline.connectors.transfer.sources import open_file, read_database
 from dawnline.connectors.transfer.table_loader import TableLoader
 from dawnline.errors import InputError
@@ -54,9 +53,9 @@ def _move(
 ) -> None:
     origin, target = plan.source, plan.target
 
-    def work(source: RowSource) -> TransferBase:
+    def context(source: RowSource) -> TransferContext:
         counter.unit = source.unit
-        return TransferBase(
+        return TransferContext(
             plan, stage, source, counter, lambda rows: before_commit(_done(plan, {**counter.counts, "written": rows}))
         )
 
@@ -68,7 +67,7 @@ def _move(
     if source and target.connection is None:
         from dawnline.connectors.transfer.file_saver import save
 
-        save(work(source))
+        save(context(source))
         return
     written = target.table or ""
     with stage.open(target.connection or "", writes=[table_sql(table_parts(written))]) as handle:
@@ -80,7 +79,7 @@ def _move(
             if file:
                 source = file([*(column.name for column in table.columns() or ()), *table.generated])
             # A query on the same connection may read the target, so it runs after the target is locked.
-            TableLoader(work(source or read_database(handle, plan, spool)), table).run()
+            TableLoader(context(source or read_database(handle, plan, spool)), table).run()
         except Exception:
             table.abandon()
             raise

@@ -4,6 +4,7 @@ A query's rows are first copied to disk. So a transfer never holds two sessions 
 database files, and a slow source does not keep the target locked.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,14 +17,29 @@ import pyarrow.compute as pc
 from dawnline.connectors.base.stage import Handle, Stage
 from dawnline.connectors.transfer.batches import RowBatch, RowSource, Spool
 from dawnline.connectors.transfer.files.csv_reader import HIVE_SEPARATOR, read_csv
-from dawnline.connectors.transfer.files.signatures import check_signature
 from dawnline.connectors.transfer.names import table_parts, table_sql
-from dawnline.connectors.transfer.plan import TransferPlan
+from dawnline.connectors.transfer.plan import Format, TransferPlan
 from dawnline.errors import InputError
 from dawnline.messages import Message
 
 SourceFor = Callable[[Collection[str]], RowSource]
 """Takes the names of the target's columns, if it has any yet. They tell which line of a file is its header."""
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh[1-9]1AY&SY",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+    "snappy": rb"\xff\x06\x00\x00sNaPpY",
+    "7-Zip": rb"7z\xbc\xaf\x27\x1c",
+    "RAR": rb"Rar!\x1a\x07",
+}
+_FORMATS: dict[str, tuple[bytes, Format | None]] = {
+    "parquet": (rb"PAR1[\x00-\x08\x15]", "parquet"),
+    "zip": (rb"PK\x03\x04", "excel"),
+    "workbook": (rb"\xd0\xcf\x11\xe0", "excel"),
+    "avro": (rb"Obj\x01", None),
+}
 
 
 def open_file(plan: TransferPlan, stage: Stage, spool: Spool) -> SourceFor:
@@ -33,7 +49,7 @@ def open_file(plan: TransferPlan, stage: Stage, spool: Spool) -> SourceFor:
     path = stage.cwd / name
     file_format = origin.required_format()
     with _reading(name, path):
-        check_signature(path, file_format)
+        _check_signature(path, file_format)
         source_for = _open_format(path, plan, stage.log, spool)
 
     def read(columns: Collection[str]) -> RowSource:
@@ -92,9 +108,8 @@ def _reading(name: str, path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(Message("sync.no_file", path=path)) from None
     except (InputError, OSError, pa.ArrowException) as error:
-        raise InputError(
-            Message("sync.cannot_read", file=name, reason=getattr(error, "strerror", None) or error)
-        ) from None
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(Message("sync.cannot_read", file=name, reason=reason)) from None
 
 
 def _with_nulls(source: RowSource, texts: tuple[str, ...]) -> RowSource:
@@ -107,3 +122,15 @@ def _with_nulls(source: RowSource, texts: tuple[str, ...]) -> RowSource:
             yield batch._replace(columns=[pc.if_else(pc.is_in(each, nulls), null, each) for each in batch.columns])
 
     return replace(source, batches=batches)
+
+
+def _check_signature(path: Path, expected: Format) -> None:
+    """Refuses a file that is compressed or has another format. Its reader would blame the encoding or separator."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    for name, signature in _COMPRESSIONS.items():
+        if re.match(signature, start):
+            raise InputError(Message("files.compressed", compression=name))
+    for name, (signature, found) in _FORMATS.items():
+        if found != expected and re.match(signature, start):
+            raise InputError(Message(f"files.looks_like_{name}"))

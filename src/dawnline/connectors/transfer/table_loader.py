@@ -1,7 +1,7 @@
 """Loads a table in one transaction.
 
-Rows go straight in, unless they have a key or may refer to each other. Those go to a staging table first, where the
-last of each key is found.
+Rows are inserted directly, unless they have a key or may refer to each other. Such rows go to a staging table first,
+where the last row of each key is kept.
 """
 
 from collections import deque
@@ -13,12 +13,10 @@ from typing import Any
 import pyarrow as pa
 
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.transfer.base import TransferBase
 from dawnline.connectors.transfer.batches import ColumnMapping, DirtyRow, RowBatch, SourceColumn
 from dawnline.connectors.transfer.column_mapping import check_letter_case, in_lower_case, key_of, map_to_columns
+from dawnline.connectors.transfer.context import RowCleaner, TransferContext, shown
 from dawnline.connectors.transfer.names import find_name
-from dawnline.connectors.transfer.row_cleaner import RowCleaner, count
-from dawnline.connectors.transfer.row_counts import shown
 from dawnline.connectors.transfer.table_writer import LINE, RowRefusedError, TableWriter
 from dawnline.connectors.transfer.types import ColumnType, TargetColumn
 from dawnline.errors import InputError
@@ -27,42 +25,48 @@ from dawnline.messages import Message
 _BATCHES_AHEAD = 8
 _LINE = ColumnMapping(-1, SourceColumn(LINE), TargetColumn(LINE, ColumnType("integer", 64, native="BIGINT")))
 
+_Write = Callable[[int, int], int]
+"""Writes the rows from the first number up to the second, and returns how many were written."""
+_Reject = Callable[[int, str], None]
+
 
 class TableLoader:
-    def __init__(self, work: TransferBase, table: TableWriter) -> None:
+    def __init__(self, context: TransferContext, table: TableWriter) -> None:
         """The table's transaction has begun."""
-        self._work = work
-        self._plan = work.plan
-        self._tally = work.counter
+        self._context = context
+        self._plan = context.plan
+        self._counter = context.counter
         self._table = table
-        self._log = work.stage.log
+        self._log = context.stage.log
         self._deleted: int | None = None
         self._written = self._repeated = 0
 
     def run(self) -> None:
-        table, mappings = self._table, self._work.propose_mappings()
+        table, mappings = self._table, self._context.propose_mappings()
         columns = table.columns()
         if columns is None:
             if not self._should_create(mappings):
                 return
-            columns = self._create(self._work.typed(mappings))
+            columns = self._create(self._context.typed(mappings))
         elif (self._replaces_all or self._plan.pre_clean) and (cascading_tables := table.cascading_tables()):
             raise InputError(Message("sync.delete_cascades", table=table.written, other=cascading_tables[0]))
         mappings = self._without_generated(mappings, columns)
-        cleaner = self._work.cleaner(map_to_columns(mappings, columns, table.written, self._plan) if mappings else [])
+        mappings = map_to_columns(mappings, columns, table.written, self._plan) if mappings else []
+        cleaner = RowCleaner(self._context, mappings)
         refers_to_itself = bool(mappings and table.self_references())
         if cleaner.key or refers_to_itself or table.needs_staging(cleaner.mappings):
             self._through_staging(cleaner, refers_to_itself)
         else:
             self._written = self._copy(cleaner, table.sql, cleaner.mappings, before=self._clear)
-        self._tally.check()
-        if self._tally.read == self._tally.dirty + self._repeated and (self._plan.mode == "replace" or self._clear()):
-            self._work.refuse_emptying(table.written)
+        self._counter.check()
+        has_no_rows = self._counter.read == self._counter.dirty + self._repeated
+        if has_no_rows and (self._plan.mode == "replace" or self._clear()):
+            self._context.refuse_emptying(table.written)
             self._clear()
-        self._work.before_commit(self._written)
+        self._context.before_commit(self._written)
         with table.committing():
             table.commit()
-        self._tally.written = self._written
+        self._counter.written = self._written
         if self._deleted:
             self._log(f"Rows deleted from {table.written} first: {self._deleted:,}.")
 
@@ -71,13 +75,13 @@ class TableLoader:
         return self._plan.mode == "replace" and not self._plan.pre_clean
 
     def _should_create(self, mappings: Sequence[ColumnMapping]) -> bool:
-        if mappings and (self._work.has_rows() or self._plan.allow_empty):
+        if mappings and (self._context.has_rows() or self._plan.allow_empty):
             return True
-        for batch in self._work.source.batches():
-            count(batch, self._tally)
-        self._tally.check()
+        for batch in self._context.source.batches():
+            self._counter.count(batch)
+        self._counter.check()
         if self._plan.mode == "replace":
-            self._work.refuse_emptying(self._table.written)
+            self._context.refuse_emptying(self._table.written)
         if mappings and not any(mapping.field.guesses for mapping in mappings):
             return True
         self._log(f"{self._table.written} is not created yet, as the source has no rows to tell its types from.")
@@ -86,7 +90,7 @@ class TableLoader:
     def _create(self, mappings: Sequence[ColumnMapping]) -> list[TargetColumn]:
         if not self._table.connector.lowercases_names:
             check_letter_case(mappings)
-        elif self._work.source.is_typed_by_hand:
+        elif self._context.source.is_typed_by_hand:
             mappings = in_lower_case(mappings, self._plan)
         self._table.create([mapping.column for mapping in mappings], key_of(mappings, self._plan))
         columns = self._table.columns() or []
@@ -121,7 +125,7 @@ class TableLoader:
     def _copy(
         self, cleaner: RowCleaner, into: str, mappings: Sequence[ColumnMapping], before: Callable[[], object]
     ) -> int:
-        """Returns the number of rows that went in."""
+        """Returns the number of rows inserted."""
         table, copied = self._table, 0
 
         def encode(batch: RowBatch) -> Any:
@@ -134,7 +138,7 @@ class TableLoader:
                 if len(batch.lines) and (reasons := table.find_unfit_rows(cleaner.mappings, batch)):
                     batch = cleaner.without(batch, reasons)
                     rows = encode(batch)
-                if count(batch, self._tally):
+                if self._counter.count(batch):
                     before()
                     copied += self._insert(into, mappings, rows, batch, cleaner)
         return copied
@@ -147,11 +151,8 @@ class TableLoader:
             return end - start
 
         def reject(position: int, reason: str) -> None:
-            row = shown(
-                [mapping.column.name for mapping in cleaner.mappings],
-                (each[position].as_py() for each in batch.columns),
-            )
-            self._tally.reject([DirtyRow(batch.lines[position].as_py(), reason, row)])
+            row = shown(cleaner.names, (each[position].as_py() for each in batch.columns))
+            self._counter.reject([DirtyRow(batch.lines[position].as_py(), reason, row)])
 
         return self._bisect(0, len(batch.lines), insert, reject)
 
@@ -159,15 +160,15 @@ class TableLoader:
         table, mappings, key = self._table, cleaner.mappings, list(cleaner.key)
         table.start_staging(mappings, key)
         staged = self._copy(cleaner, table.staging, [*mappings, _LINE], before=lambda: None)
-        self._tally.check()
+        self._counter.check()
         self._repeated = repeated = table.finish_staging(key)
         if repeated:
             self._log(f"Rows left out because a later one has the same key: {repeated:,}.")
         if staged:
             self._clear()
-            refused_before = self._tally.dirty
+            refused_before = self._counter.dirty
             self._written = self._merge(mappings, key, refers_to_itself)
-            if known := staged - repeated - self._written - (self._tally.dirty - refused_before):
+            if known := staged - repeated - self._written - (self._counter.dirty - refused_before):
                 self._log(f"Rows left out because {table.written} has their key already: {known:,}.")
         table.end_staging()
 
@@ -190,18 +191,18 @@ class TableLoader:
 
         def reject(line: int, reason: str) -> None:
             (row,) = table.rows(f"SELECT {table.names(mappings)} FROM {table.staging} WHERE {LINE} = {line}")
-            self._tally.reject([DirtyRow(line, reason, shown([mapping.column.name for mapping in mappings], row))])
+            self._counter.reject([DirtyRow(line, reason, shown([mapping.column.name for mapping in mappings], row))])
 
         if not refers_to_itself:
-            return self._bisect(first, last + 1, merge, reject, before_halving=table.index_lines)
+            return self._bisect(first, last + 1, merge, reject, is_staged=True)
         refused: dict[int, str] = {}
-        written = self._bisect(first, last + 1, merge, refused.__setitem__, before_halving=table.index_lines)
+        written = self._bisect(first, last + 1, merge, refused.__setitem__, is_staged=True)
         written += self._retry(refused, merge)
         for line in sorted(refused):
             reject(line, refused[line])
         return written
 
-    def _retry(self, refused: dict[int, str], write: Callable[[int, int], int]) -> int:
+    def _retry(self, refused: dict[int, str], write: _Write) -> int:
         """Retries refused rows, which may have come before their parent. Removes those written from `refused`."""
         written = 0
         while lines := list(reversed(refused)):
@@ -211,14 +212,7 @@ class TableLoader:
                 break
         return written
 
-    def _bisect(
-        self,
-        start: int,
-        end: int,
-        write: Callable[[int, int], int],
-        reject: Callable[[int, str], None],
-        before_halving: Callable[[], None] = lambda: None,
-    ) -> int:
+    def _bisect(self, start: int, end: int, write: _Write, reject: _Reject, *, is_staged: bool = False) -> int:
         """Writes a range of rows. If the database refuses it, halves the range until the bad rows are found."""
         if self._table.stop.is_set():
             raise StoppedError
@@ -230,18 +224,19 @@ class TableLoader:
         if end - start == 1:
             reject(start, reason)
             return 0
-        before_halving()
+        if is_staged:
+            self._table.index_lines()
         middle = (start + end) // 2
         return self._bisect(start, middle, write, reject) + self._bisect(middle, end, write, reject)
 
 
 def _read_ahead(items: Iterator[tuple[RowBatch, Any]]) -> Generator[tuple[RowBatch, Any], None, None]:
-    """The next batches are read and converted while the database deletes, or takes this one."""
+    """Reads and converts the next batches while the database deletes rows or loads the current batch."""
     pool = ThreadPoolExecutor(1)
     try:
-        coming = deque(pool.submit(next, items, None) for _ in range(_BATCHES_AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
+        pending = deque(pool.submit(next, items, None) for _ in range(_BATCHES_AHEAD))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
             yield item
     finally:
         pool.shutdown(cancel_futures=True)

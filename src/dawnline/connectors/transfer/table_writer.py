@@ -1,6 +1,5 @@
 """The interface for loading a table, with the SQL that most databases share."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -46,7 +45,7 @@ class TableWriter(ABC):
         self.parts = table_parts(written, lowercase=self.connector.lowercases_names)
         self.sql = self.qualified(self.parts)
         self.staging = "_dawnline_staging"
-        self.stop: threading.Event = stage.stop
+        self.stop = stage.stop
         self.log = stage.log
         self.timezone = stage.timezone
         self.generated: list[str] = []
@@ -54,7 +53,7 @@ class TableWriter(ABC):
 
     @abstractmethod
     def begin(self) -> None:
-        """Wait for other loads of the table, and then start a transaction that sees what they wrote."""
+        """Waits for other loads of the table, and then starts a transaction that sees what they wrote."""
 
     @abstractmethod
     def columns(self) -> list[TargetColumn] | None:
@@ -107,7 +106,9 @@ class TableWriter(ABC):
         return list(self._execute(sql, values).fetchall())
 
     def _execute(self, sql: str, values: Sequence[object] = ()) -> Any:
-        return self.driver.execute(sql, values) if values else self.driver.execute(sql)
+        cursor = self.driver.cursor()
+        cursor.execute(sql, *[values] if values else ())
+        return cursor
 
     def name(self, column: str) -> str:
         return identifier(column, self.connector.quote_mark)
@@ -129,7 +130,7 @@ class TableWriter(ABC):
             f"{self.name(each.name)} {self.type_sql(each.type, len(key) * (each.name in key))}" for each in columns
         ]
         if key and self.indexes_key:
-            parts.append(f"PRIMARY KEY ({', '.join(map(self.name, key))})")
+            parts.append(f"PRIMARY KEY ({self.listed(key)})")
         return ", ".join(parts)
 
     def waiting(self) -> AbstractContextManager[None]:
@@ -183,9 +184,7 @@ class TableWriter(ABC):
         self.update_from(self.staging, mappings, key, condition)
 
     def update_from(self, rows: str, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
-        changes = ", ".join(
-            f"{self.name(mapping.column.name)} = s.{self.name(mapping.column.name)}" for mapping in mappings
-        )
+        changes = ", ".join(f"{name} = s.{name}" for name in (self.name(mapping.column.name) for mapping in mappings))
         self.run(f"UPDATE {self.sql} AS t SET {changes} FROM {rows} AS s WHERE {self.same(key)} AND {condition}")
 
     def insert_unmatched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> int:

@@ -99,7 +99,7 @@ def _scanner(text: str, dialect: str | None) -> "_Scanner":
 
 
 def check_readable(text: str, dialect: str | None) -> None:
-    """Refuse a text that cannot be tokenized, whether or not it has placeholders."""
+    """Refuses a text that cannot be tokenized, whether or not it has placeholders."""
     tokenize(_mask(text, _marks(text)), dialect)
 
 

@@ -1,12 +1,14 @@
-"""Tokenizes SQL with exact offsets. Splitting and rendering use the tokens to tell code from strings."""
+"""Reads SQL as tokens and words with exact offsets. This is faster than a full parse, and accepts more syntax."""
 
 import re
+from collections.abc import Collection, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.dialects.hive import Hive
 from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
 from dawnline.errors import InputError
@@ -18,6 +20,7 @@ _ADDED_PATHS = re.compile(
     r"\badd\s+(?:jar|file|archive)s?\s[^;'\"`\n]*|\bdfs\s+-[^;'\"`\n]*|\bset\s+[\w.:]+\s*=\s*\w*:?/[^;'\"`\s]*",
     re.IGNORECASE,
 )
+_QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith(("STRING", "IDENTIFIER")))
 
 
 class UnreadableSqlError(InputError):
@@ -54,3 +57,125 @@ def tokenizer_class(dialect: str | None) -> type[Tokenizer]:
 def is_hive(dialect: str | None) -> bool:
     """Whether the dialect is Hive's or is derived from it, as Spark's is."""
     return isinstance(Dialect.get_or_raise(dialect or OWN_DIALECT), Hive)
+
+
+class Word(NamedTuple):
+    key: str
+    """In capitals, to compare with keywords. Empty for anything in quotes."""
+    text: str
+    """Without its quotes."""
+    kind: TokenType
+    start: int
+    end: int
+    """The offset after the last character."""
+    depth: int
+    """The number of parentheses around the word. A parenthesis does not count its own pair."""
+
+    @property
+    def is_name(self) -> bool:
+        return not self.key or self.key[0].isalnum() or self.key[0] == "_" or not self.key.isascii()
+
+
+def read_words(text: str, dialect: str | None) -> list[Word]:
+    words = []
+    depth = 0
+    for token in tokenize(text, dialect):
+        kind = token.token_type
+        depth -= kind == TokenType.R_PAREN
+        if kind in _QUOTED:
+            words.append(Word("", token.text, kind, token.start, token.end + 1, depth))
+        elif kind != TokenType.HINT:
+            # sqlglot makes one token of some keywords, such as GROUP BY.
+            words += (Word(part.upper(), part, kind, token.start, token.end + 1, depth) for part in token.text.split())
+        depth += kind == TokenType.L_PAREN
+    return words
+
+
+class WordReader:
+    """A cursor over some words of a text. It raises `InputError` if an expected word is missing."""
+
+    def __init__(self, text: str, words: list[Word]) -> None:
+        self._text = text
+        self._words = words
+        self.index = 0
+
+    @property
+    def done(self) -> bool:
+        return self.index >= len(self._words)
+
+    @property
+    def rest(self) -> str:
+        """The text from here to the last word."""
+        return "" if self.done else self._text[self._words[self.index].start : self._words[-1].end]
+
+    def peek(self, ahead: int = 0) -> str | None:
+        index = self.index + ahead
+        return self._words[index].key if index < len(self._words) else None
+
+    def take(self) -> Word:
+        if self.done:
+            raise self.unexpected()
+        self.index += 1
+        return self._words[self.index - 1]
+
+    def accept(self, *phrases: str) -> bool:
+        """Moves past one of the phrases, if it comes next."""
+        for phrase in phrases:
+            keys = phrase.split()
+            if all(self.peek(ahead) == key for ahead, key in enumerate(keys)):
+                self.index += len(keys)
+                return True
+        return False
+
+    def expect(self, *phrases: str) -> None:
+        if not self.accept(*phrases):
+            raise self.unexpected()
+
+    def finish(self) -> None:
+        if not self.done:
+            raise self.unexpected()
+
+    def identifier(self) -> str:
+        if self.done or not self._words[self.index].is_name:
+            raise self.unexpected()
+        return self.take().text
+
+    def name(self) -> list[str]:
+        """The parts of a dotted name."""
+        parts = [self.identifier()]
+        while self.accept("."):
+            parts.append(self.identifier())
+        return parts
+
+    def string(self) -> str:
+        if self.peek() != "":
+            raise self.unexpected()
+        return self.take().text
+
+    def until(self, keys: Collection[str]) -> "WordReader":
+        """Takes the words before the first of these keys that is not in parentheses, or all that are left."""
+        first = self.index
+        outer = 0 if self.done else self._words[first].depth
+        while not self.done and not (self.peek() in keys and self._words[self.index].depth <= outer):
+            self.index += 1
+        return WordReader(self._text, self._words[first : self.index])
+
+    def group(self) -> "WordReader":
+        """Takes a pair of parentheses, and returns what is between them."""
+        self.expect("(")
+        first = self.index
+        while not self.done and self._words[self.index].depth > self._words[first - 1].depth:
+            self.index += 1
+        self.expect(")")
+        return WordReader(self._text, self._words[first : self.index - 1])
+
+    def items(self) -> Iterator["WordReader"]:
+        """Takes the rest as a list with commas."""
+        yield self.until({","})
+        while self.accept(","):
+            yield self.until({","})
+
+    def unexpected(self) -> InputError:
+        if self.done:
+            return InputError(Message("sql.incomplete"))
+        return InputError(Message("sql.unexpected", text=quote(self.rest)))

@@ -5,13 +5,11 @@ import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import chain
 
 import pyarrow.compute as pc
 
 from dawnline.connectors.transfer.batches import ANY_KIND, Array, DirtyRow, RowBatch, SourceColumn, mask_without
-from dawnline.connectors.transfer.files.header_scoring import VALUE
-from dawnline.connectors.transfer.files.headers import Cells, FileRow, find_header, usual_width
+from dawnline.connectors.transfer.files.headers import VALUE, Cells, FileRow, find_header, usual_width
 from dawnline.connectors.transfer.plan import ReadOptions
 from dawnline.errors import InputError
 from dawnline.messages import Message
@@ -27,15 +25,10 @@ _UNIT = re.compile(r"\D{1,12}")
 
 class CellGrid:
     def __init__(
-        self,
-        sample: Sequence[FileRow],
-        options: ReadOptions,
-        unit: str,
-        log: Callable[[str], None],
-        expected: Collection[str],
+        self, sample: list[FileRow], options: ReadOptions, unit: str, log: Callable[[str], None], known: Collection[str]
     ) -> None:
         rows = [row for row in sample if row.filled]
-        header = find_header(rows, options, unit, expected)
+        header = find_header(rows, options, unit, known)
         self.header_line = header.line if header else 0
         """The line on which the header starts, or 0 if there is no header."""
         if titles := [row for row in rows if row.line < self.header_line]:
@@ -68,11 +61,9 @@ class CellGrid:
                 yield pending.popleft()
         if self._footer is None and self.width > 1:
             self._refuse_total(pending)
-        lines = (
-            chain(each.lines[-(self._footer or 1) :].to_pylist(), (one.line for one in each.rejects))
-            for each in pending
-        )
-        footer = heapq.nlargest(self._footer or 0, chain.from_iterable(lines))
+        lines = [line for batch in pending for line in batch.lines[-(self._footer or 1) :].to_pylist()]
+        lines += (each.line for batch in pending for each in batch.rejects)
+        footer = heapq.nlargest(self._footer or 0, lines)
         for batch in pending:
             if footer:
                 batch = batch.keeping(pc.less(batch.lines, footer[-1]))
@@ -101,14 +92,12 @@ class CellGrid:
             rejects.append(DirtyRow(self._units.line, Message("files.units_row"), " ".join(self._units.filled)))
             batch = batch.keeping(pc.invert(is_units))
         for position in (position for position, name in enumerate(self._names) if not name):
-            with_value = pc.indices_nonzero(
-                pc.utf8_length(pc.utf8_trim_whitespace(batch.columns[position]))
-            ).to_pylist()
+            lengths = pc.utf8_length(pc.utf8_trim_whitespace(batch.columns[position]))
+            with_value = pc.indices_nonzero(lengths).to_pylist()
             for at in with_value:
                 row = ", ".join(column[at].as_py() or "" for column in batch.columns)
-                rejects.append(
-                    DirtyRow(batch.lines[at].as_py(), Message("files.unnamed_column", number=position + 1), row)
-                )
+                reason = Message("files.unnamed_column", number=position + 1)
+                rejects.append(DirtyRow(batch.lines[at].as_py(), reason, row))
             if with_value:
                 batch = batch.keeping(mask_without(with_value, len(batch.lines)))
         named = [column for column, name in zip(batch.columns, self._names, strict=True) if name]
@@ -147,16 +136,9 @@ def _is_units(rows: Sequence[FileRow]) -> bool:
         return False
     first, *others = rows
     positions = [position for position, cell in enumerate(first.cells) if cell]
-    return (
-        len(positions) < min(len(row.filled) for row in others)
-        and all(_UNIT.fullmatch(cell) for cell in first.filled)
-        and all(
-            VALUE.fullmatch(cell)
-            for row in others
-            for position, cell in enumerate(row.cells)
-            if cell and position in positions
-        )
-    )
+    below = (cell for row in others for position, cell in enumerate(row.cells) if cell and position in positions)
+    is_sparse = len(positions) < min(len(row.filled) for row in others)
+    return is_sparse and all(map(_UNIT.fullmatch, first.filled)) and all(map(VALUE.fullmatch, below))
 
 
 def _names(written: Cells, rows: Sequence[FileRow]) -> list[str | None]:

@@ -15,19 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dawnline.connectors.transfer.batches import (
-    BATCH_BYTES,
-    DirtyRow,
-    RowBatch,
-    RowSource,
-    from_rows,
-    mask_without,
-    numbered,
-)
+from dawnline.connectors.transfer import batches
+from dawnline.connectors.transfer.batches import BATCH_BYTES, DirtyRow, RowBatch, RowSource, from_rows, mask_without
 from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, CellGrid, blank_rows
 from dawnline.connectors.transfer.files.decimal_marks import with_decimal_check
-from dawnline.connectors.transfer.files.header_scoring import VALUE
-from dawnline.connectors.transfer.files.headers import Cells, FileRow, usual_width
+from dawnline.connectors.transfer.files.headers import VALUE, Cells, FileRow, usual_width
 from dawnline.connectors.transfer.files.text_file import TextFile, open_text
 from dawnline.connectors.transfer.names import find_name
 from dawnline.connectors.transfer.plan import ReadOptions, TransferSource
@@ -120,13 +112,10 @@ def read_csv(path: Path, options: ReadOptions, log: Callable[[str], None], expec
     with open_text(path, options.encoding) as file:
         lines = list(islice(file, SAMPLE_ROWS + (options.header or 0)))
     separator = options.separator
-    if lines and (declared := _DECLARED.fullmatch(lines[0])):
+    if declared := _DECLARED.fullmatch(lines[0] if lines else ""):
         separator, lines[0] = separator or declared[1], "\n"
-    else:
-        declared = None
-    syntax = _Syntax(
-        separator or _likeliest_separator(lines[max((options.header or 1) - 1, 0) :], options), quotes=options.quotes
-    )
+    from_header = lines[(options.header or 1) - 1 :]
+    syntax = _Syntax(separator or _likeliest_separator(from_header, options), quotes=options.quotes)
     sample = syntax.sample(lines)
     if separator is None and isinstance(options, TransferSource) and len(options.columns) != 1:
         _check_one_column(sample, options, expected)
@@ -137,7 +126,7 @@ def read_csv(path: Path, options: ReadOptions, log: Callable[[str], None], expec
         grid = CellGrid(syntax.sample(lines), options, "line", lambda line: None, expected)
     if not grid.fields and any(line.strip(f'{syntax.separator}" \r\n') for line in lines):
         raise InputError(Message("files.unreadable_header"))
-    reader = _Reader(path, options, syntax, grid, grid.header_line or int(bool(declared)))
+    reader = _Reader(path, options.encoding, syntax, grid, grid.header_line or int(bool(declared)))
     source = RowSource(grid.fields, lambda: grid.rows(reader.batches()), "line", True, syntax.separator)
     return with_decimal_check(source, options)
 
@@ -188,16 +177,15 @@ def _is_split_by_spaces(lines: Sequence[str]) -> bool:
     return not is_one_value and any(all(map(VALUE.fullmatch, column)) for column in zip(*rows, strict=True))
 
 
-class _Reader:
-    def __init__(self, path: Path, options: ReadOptions, syntax: _Syntax, grid: CellGrid, header_line: int) -> None:
-        self._path = path
-        self._encoding = options.encoding
-        self._syntax = syntax
-        self._grid = grid
-        self._header_line = header_line
+class _Reader(NamedTuple):
+    path: Path
+    encoding: str | None
+    syntax: _Syntax
+    grid: CellGrid
+    header_line: int
 
     def batches(self) -> Iterator[RowBatch]:
-        with open_text(self._path, self._encoding) as file:
+        with open_text(self.path, self.encoding) as file:
             line = self._skip_header(file)
             while block := file.block(BATCH_BYTES):
                 if batch := self._regular(block, line):
@@ -208,30 +196,30 @@ class _Reader:
 
     def _skip_header(self, file: TextFile) -> int:
         """Returns the number of the next line."""
-        if not self._header_line:
+        if not self.header_line:
             return 1
-        from_header = islice(file, self._header_line - 1, None)
-        self._syntax.check_quotes(header := next(self._syntax.records(from_header, self._header_line)))
+        from_header = islice(file, self.header_line - 1, None)
+        self.syntax.check_quotes(header := next(self.syntax.records(from_header, self.header_line)))
         return header.last_line + 1
 
     def _regular(self, block: bytes, first: int) -> RowBatch | None:
         data = block if block.endswith(b"\n") else block + b"\n"
-        if self._syntax.is_spaced or not self._grid.width:
+        if self.syntax.is_spaced or not self.grid.width:
             return None
-        if b'"' in data and not pc.match_substring_regex(pa.scalar(data), self._syntax.regular_block).as_py():
+        if b'"' in data and not pc.match_substring_regex(pa.scalar(data), self.syntax.regular_block).as_py():
             return None
-        names = [str(position) for position in range(self._grid.width)]
+        names = [str(position) for position in range(self.grid.width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-                pyarrow.csv.ParseOptions(delimiter=self._syntax.separator, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.syntax.separator, ignore_empty_lines=False),
                 text_convert_options(names),
             )
         except pa.ArrowInvalid:
             return None
         (parsed,) = table.to_batches()
-        batch = RowBatch(parsed.columns, numbered(first, table.num_rows))
+        batch = RowBatch(parsed.columns, batches.numbered(first, table.num_rows))
         if blank := blank_rows(batch):
             lines = data.splitlines()
             if unquoted := [at for at in blank if b'"' not in lines[at]]:
@@ -241,13 +229,13 @@ class _Reader:
     def _irregular(self, block: bytes, file: TextFile, first: int) -> tuple[RowBatch, int]:
         """Returns the rows and the number of the next line. The last row may continue past the block."""
         own_lines = [line.decode() for line in block.splitlines(keepends=True)]
-        grid, end = self._grid, first + len(own_lines)
+        grid, end = self.grid, first + len(own_lines)
         rows: list[Cells] = []
         lines: list[int] = []
         rejects: list[DirtyRow] = []
         passed_over = 0
-        for record in self._syntax.records(chain(own_lines, file), first):
-            self._syntax.check_quotes(record)
+        for record in self.syntax.records(chain(own_lines, file), first):
+            self.syntax.check_quotes(record)
             line, last_line, text, cells = record
             if cells is None and last_line > line:
                 # The unclosed value may contain any number of rows, so rejecting one row is not enough.

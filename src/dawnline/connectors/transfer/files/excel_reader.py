@@ -8,6 +8,7 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError
 
+from dawnline.connectors.base.connection import Log
 from dawnline.connectors.transfer.batches import BATCH_ROWS, RowBatch, RowSource, from_rows
 from dawnline.connectors.transfer.files.cell_grid import SAMPLE_ROWS, CellGrid
 from dawnline.connectors.transfer.files.decimal_marks import with_decimal_check
@@ -22,9 +23,7 @@ from dawnline.model.fields import quote
 _EXACT_INTEGERS = 2**53
 
 
-def open_workbook(
-    path: Path, options: ReadOptions, log: Callable[[str], None]
-) -> Callable[[Collection[str]], RowSource]:
+def open_workbook(path: Path, options: ReadOptions, log: Log) -> Callable[[Collection[str]], RowSource]:
     check_size(path, options.sheet)
     try:
         with CalamineWorkbook.from_path(path) as workbook:
@@ -36,9 +35,7 @@ def open_workbook(
     return partial(_source, sheet, options, log)
 
 
-def _source(
-    sheet: CalamineSheet, options: ReadOptions, log: Callable[[str], None], expected: Collection[str]
-) -> RowSource:
+def _source(sheet: CalamineSheet, options: ReadOptions, log: Log, expected: Collection[str]) -> RowSource:
     with_commas: set[int] = set()
 
     def rows(*, has_numbers: bool = True) -> Iterator[FileRow]:
@@ -49,13 +46,9 @@ def _source(
         for line, values in enumerate(found, 1):
             if values == empty:  # A stray cell may have a million empty rows above it.
                 continue
-            cells = [
-                _text(
-                    value if has_numbers or not isinstance(value, float) else 0, "," if position in with_commas else "."
-                )
-                for position, value in enumerate(values)
-            ]
-            yield FileRow(line, cells)
+            if not has_numbers:
+                values = [0 if isinstance(value, float) else value for value in values]
+            yield FileRow(line, [_text(value, "," if at in with_commas else ".") for at, value in enumerate(values)])
 
     filled = (row for row in rows() if row.filled)
     grid = CellGrid(list(islice(filled, SAMPLE_ROWS + (options.header or 0))), options, "row", log, expected)
@@ -67,9 +60,7 @@ def _source(
         # In a column with texts, write numbers with a comma too, so that one rule reads both. Others keep the point.
         fractions: set[int] = set()
         for values in islice(sheet.iter_rows(), grid.header_line, None):
-            with_commas.update(
-                position for position, value in enumerate(values) if value and not isinstance(value, float)
-            )
+            with_commas.update(at for at, value in enumerate(values) if value and not isinstance(value, float))
             fractions.update(position for position, value in enumerate(values) if "." in (_text(value, ".") or ""))
         fields = [
             field._replace(type=ColumnType("decimal")) if position in fractions - with_commas else field
@@ -89,7 +80,7 @@ def _source(
     return with_decimal_check(source, options, lambda: grid.rows(batches(False)))
 
 
-def _sheet(workbook: CalamineWorkbook, name: str | None, log: Callable[[str], None]) -> CalamineSheet:
+def _sheet(workbook: CalamineWorkbook, name: str | None, log: Log) -> CalamineSheet:
     names = workbook.sheet_names
     if name is not None:
         if name not in names:

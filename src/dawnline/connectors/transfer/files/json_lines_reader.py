@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
+from dawnline.connectors.base.connection import Log
 from dawnline.connectors.transfer.batches import (
     BATCH_BYTES,
     DirtyRow,
@@ -54,9 +55,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number, object_pairs_hook=_object)
 
 
-def open_json_lines(
-    path: Path, options: ReadOptions, spool: Spool, log: Callable[[str], None]
-) -> Callable[[Collection[str]], RowSource]:
+def open_json_lines(path: Path, options: ReadOptions, spool: Spool, log: Log) -> Callable[[Collection[str]], RowSource]:
     """Reads the whole file before any row is loaded, because any line may add a key."""
     keys: dict[str, _Key] = {}
     with open_text(path, options.encoding) as file:
@@ -65,12 +64,7 @@ def open_json_lines(
 
 
 def _source(
-    path: Path,
-    options: ReadOptions,
-    spool: Spool,
-    log: Callable[[str], None],
-    keys: dict[str, _Key],
-    expected: Collection[str],
+    path: Path, options: ReadOptions, spool: Spool, log: Log, keys: dict[str, _Key], expected: Collection[str]
 ) -> RowSource:
     keys_by_column = _group_keys(list(keys), spool, expected)
     for first, *others in filter(lambda names: len(names) > 1, keys_by_column.values()):
@@ -91,9 +85,8 @@ def _source(
     def batches() -> Iterator[RowBatch]:
         for batch in by_key():
             columns = dict(zip(keys, batch.columns, strict=True))
-            yield batch._replace(
-                columns=[reduce(pc.coalesce, map(columns.get, names)) for names in keys_by_column.values()]
-            )
+            merged = [reduce(pc.coalesce, map(columns.get, names)) for names in keys_by_column.values()]
+            yield batch._replace(columns=merged)
 
     def strings() -> Iterator[RowBatch]:
         for batch in batches():
@@ -161,9 +154,8 @@ def _members(text: str) -> dict[str, Any]:
         if "\\ud" in text or "\\uD" in text:
             _nested(members).encode()
     except json.JSONDecodeError as error:
-        raise InputError(
-            Message("files.bad_json", text=quote(text[error.pos :][:20]), error=error.msg.lower())
-        ) from None
+        rest = quote(text[error.pos :][:20])
+        raise InputError(Message("files.bad_json", text=rest, error=error.msg.lower())) from None
     except UnicodeError:
         raise InputError(Message("files.lone_surrogate")) from None
     except _RepeatedKeyError:

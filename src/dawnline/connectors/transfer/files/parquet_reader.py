@@ -17,16 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dawnline.connectors.transfer.batches import (
-    BATCH_BYTES,
-    BATCH_ROWS,
-    Array,
-    RowBatch,
-    RowSource,
-    SourceColumn,
-    holds,
-    numbered,
-)
+from dawnline.connectors.transfer import batches
+from dawnline.connectors.transfer.batches import Array, RowSource, SourceColumn, holds, numbered_batches
 from dawnline.connectors.transfer.names import find_name
 from dawnline.connectors.transfer.plan import Int96Times, ReadOptions
 from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, TEXT, ColumnType
@@ -69,24 +61,20 @@ def read_parquet(path: Path, options: ReadOptions, ignored: tuple[str, ...]) -> 
                     raise InputError(Message("files.repeated_map_key", column=quote(name))) from None
                 yield pa.nulls(len(values), pa.string())
 
-    def batches() -> Iterator[RowBatch]:
-        first = 1
+    def blocks() -> Iterator[list[Array]]:
         with _open(path, "us") as file, _open(path, "ns") as in_nanos:
             # Read one row group at a time: a reader of the whole file would keep every group in memory.
             for group in range(file.num_row_groups):
-                nano_batches = in_nanos.iter_batches(BATCH_ROWS, [group], int96, use_threads=False)
-                for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False):
-                    yield RowBatch(
-                        list(texts(batch, next(nano_batches) if int96 else batch)), numbered(first, batch.num_rows)
-                    )
-                    first += batch.num_rows
+                nano_batches = in_nanos.iter_batches(batches.BATCH_ROWS, [group], int96, use_threads=False)
+                for batch in file.iter_batches(batches.BATCH_ROWS, [group], use_threads=False):
+                    yield list(texts(batch, next(nano_batches) if int96 else batch))
 
-    return RowSource(list(map(field, schema)), batches)
+    return RowSource(list(map(field, schema)), lambda: numbered_batches(blocks()))
 
 
-def _open(path: Path, int96_unit: str) -> Any:
+def _open(path: Path, unit: str) -> Any:
     try:
-        return pq.ParquetFile(path, buffer_size=BATCH_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit)
+        return pq.ParquetFile(path, buffer_size=batches.BATCH_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=unit)
     except pa.ArrowInvalid:
         raise InputError(Message("files.incomplete_parquet")) from None
 
@@ -124,12 +112,7 @@ def _type(kind: Any) -> ColumnType:
         return ColumnType("boolean")
     if types.is_date(kind):
         return ColumnType("date")
-    if (
-        types.is_binary(kind)
-        or types.is_large_binary(kind)
-        or types.is_fixed_size_binary(kind)
-        or types.is_binary_view(kind)
-    ):
+    if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or types.is_fixed_size_binary(kind):
         return ColumnType("binary")
     return ColumnType("json") if types.is_nested(kind) else TEXT
 
@@ -146,10 +129,8 @@ def _texts(values: Array, nanos: Array, int96_is_utc: bool) -> Array:
     if kind == "binary":
         return _each(values, lambda value: rf"\x{value.hex()}")
     if pa.types.is_duration(values.type):
-        return _each(
-            values.cast(pa.int64()),
-            lambda count: f"{Decimal(count).scaleb(-_SECOND_DIGITS[values.type.unit]):f} seconds",
-        )
+        digits = _SECOND_DIGITS[values.type.unit]
+        return _each(values.cast(pa.int64()), lambda count: f"{Decimal(count).scaleb(-digits):f} seconds")
     if nanos.type != values.type:
         return _int96_texts(values, nanos, "Z" if int96_is_utc else "")
     if kind == "timestamptz":

@@ -22,7 +22,7 @@ class ParquetOutput(FileOutput):
         if kind.kind == "decimal":
             if kind.size is None or kind.size > 2 * MOST_DIGITS or not 0 <= (kind.scale or 0) <= kind.size:
                 return TEXT
-            return ColumnType("decimal", *kind.roomy())
+            return ColumnType("decimal", *kind.precision_and_scale())
         if kind.kind == "integer" and (kind.size or 64) > 64:
             return ColumnType("decimal", MOST_DIGITS, 0)
         if kind.kind.startswith("time"):

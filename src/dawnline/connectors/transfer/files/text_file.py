@@ -73,8 +73,7 @@ def _first_bad_bytes(path: Path, encoding: str) -> str:
                     return Message("files.no_byte_order_mark")
                 line += lines.decode("", final=True).count("\n")
                 found = " ".join(f"0x{byte:02X}" for byte in error.object[error.start : error.end])
-                return Message(
-                    "files.bad_bytes" if error.end - error.start > 1 else "files.bad_byte", line=line, found=found
-                )
+                code = "files.bad_bytes" if error.end - error.start > 1 else "files.bad_byte"
+                return Message(code, line=line, found=found)
             line += lines.decode(text).count("\n")
     return Message("files.undecodable")

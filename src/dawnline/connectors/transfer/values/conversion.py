@@ -27,9 +27,8 @@ _TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
 _OFFSET = r"(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)"
 _YEARS_THAT_ARROW_KNOWS = r"(?:19[89]\d|20[0-2]\d|203[0-6])"
 _HEX = re.compile(r"\\x(?:[0-9a-fA-F]{2})*")
-_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), "true") | dict.fromkeys(
-    ("false", "f", "no", "n", "0", "否"), "false"
-)
+_TRUE, _FALSE = ("true", "t", "yes", "y", "1", "是"), ("false", "f", "no", "n", "0", "否")
+_BOOLEANS = dict.fromkeys(_TRUE, "true") | dict.fromkeys(_FALSE, "false")
 
 Faults = dict[int, ValueDoesNotFitError]
 """The errors by row position."""

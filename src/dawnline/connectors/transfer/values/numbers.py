@@ -55,9 +55,8 @@ class NumberParser:
 
     def read(self, written: str, *, is_exact: bool) -> Decimal:
         text, value_format = plain(written), self._format
-        if (negative := _ACCOUNTANTS_NEGATIVE.fullmatch(text)) and not (
-            value_format.is_guess and negative[0].strip("()-").isdigit()
-        ):
+        negative = _ACCOUNTANTS_NEGATIVE.fullmatch(text)
+        if negative and not (value_format.is_guess and negative[0].strip("()-").isdigit()):
             text = f"-{negative[1] or negative[2]}"
         found = _interpretations(text)
         if value_format.decimal:

@@ -1,0 +1,170 @@
+"""Hive's view of tables and their partition columns, and the parsed forms of PARTITION, INSERT and CREATE TABLE."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dawnline.errors import InputError, did_you_mean
+from dawnline.messages import Message
+from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName
+
+# The mark is stored in the column's default or comment. So it needs no table of its own, and it is renamed, dropped,
+# exported and rolled back together with its table.
+PARTITION_MARK = "'partition column'"
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Namespace:
+    """Resolves table names at one point of a script. A Hive database is a schema. Only the current one is searched."""
+
+    def __init__(self, catalog: str) -> None:
+        self.catalog = catalog
+        self.schema = MAIN
+        self._temporaries: set[str] = set()
+
+    def resolve(self, parts: list[str]) -> TableName:
+        *database, name = parts
+        if len(database) > 1:
+            raise InputError(Message("hiveql.too_many_name_parts", name=".".join(parts)))
+        if not database and name.lower() in self._temporaries:
+            return TableName(TEMPORARY, MAIN, name)
+        return TableName(self.catalog, schema_of(database[0]) if database else self.schema, name)
+
+    def create(self, parts: list[str], *, temporary: bool) -> TableName:
+        if not temporary:
+            return self.resolve(parts if len(parts) > 1 else [self.schema, *parts])
+        if len(parts) > 1:
+            raise InputError(Message("hiveql.temporary_table_in_database", name=parts[-1]))
+        self._temporaries.add(parts[0].lower())
+        return self.resolve(parts)
+
+    def drop(self, parts: list[str]) -> TableName:
+        table = self.resolve(parts)
+        if table.catalog == TEMPORARY:
+            self._temporaries.remove(table.name.lower())
+        return table
+
+
+def schema_of(database: str) -> str:
+    return MAIN if database.lower() == "default" else database
+
+
+class HiveColumn(NamedTuple):
+    name: str
+    type: str
+    annotation: str | None
+    """The SQL of the column's default or comment, whichever holds `PARTITION_MARK` on this database."""
+
+    @property
+    def is_partition(self) -> bool:
+        return PARTITION_MARK in (self.annotation or "")
+
+
+class TableLayout(NamedTuple):
+    table: TableName
+    columns: list[HiveColumn]
+
+    @property
+    def partitions(self) -> list[HiveColumn]:
+        return [column for column in self.columns if column.is_partition]
+
+    def column(self, name: str) -> HiveColumn:
+        for column in self.columns:
+            if column.name.lower() == name.lower():
+                return column
+        hint = did_you_mean(name, names_of(self.columns))
+        raise InputError(Message("hiveql.no_such_column", table=self.table.name, column=name) + hint)
+
+    def partition_column(self, name: str) -> HiveColumn:
+        """In a table that was created without PARTITIONED BY, any column may be used as a partition column."""
+        column, partitions = self.column(name), names_of(self.partitions)
+        if partitions and not column.is_partition:
+            raise InputError(Message("hiveql.not_a_partition", table=self.table.name, columns=partitions, column=name))
+        return column
+
+
+def names_of(columns: list[HiveColumn]) -> list[str]:
+    return [column.name for column in columns]
+
+
+class PartitionTerm(NamedTuple):
+    column: str
+    comparison: str = "="
+    constant: str | None = None
+    """The value in the target's SQL. None if the clause only names the column."""
+
+
+PartitionSpec = tuple[PartitionTerm, ...]
+
+
+class Insert(NamedTuple):
+    table: TableName
+    overwrites: bool
+    spec: PartitionSpec
+    if_not_exists: bool
+    columns: tuple[str, ...]
+    query: str
+
+    def partition_columns(self, layout: TableLayout) -> list[HiveColumn]:
+        """Without a PARTITION clause, all partition columns of the table are dynamic."""
+        if not self.spec:
+            return layout.partitions
+        named = [layout.partition_column(term.column) for term in self.spec]
+        partitions = layout.partitions or [column for column in layout.columns if column in named]
+        dynamic = [column for column, term in zip(named, self.spec, strict=True) if term.constant is None]
+        if len(named) < len(partitions) or dynamic != [column for column in partitions if column in dynamic]:
+            raise InputError(Message("hiveql.wrong_partitions", columns=names_of(partitions), table=layout.table.name))
+        return partitions
+
+    def constants(self, layout: TableLayout) -> dict[HiveColumn, str]:
+        return {layout.column(term.column): term.constant for term in self.spec if term.constant}
+
+    def dynamic_columns(self, layout: TableLayout) -> list[HiveColumn]:
+        return [column for column in self.partition_columns(layout) if column not in self.constants(layout)]
+
+    def filled_columns(self, layout: TableLayout) -> list[HiveColumn]:
+        """Returns the columns that the query fills, in the order of the query's columns."""
+        partitions = self.partition_columns(layout)
+        static, dynamic = self.constants(layout), self.dynamic_columns(layout)
+        if not self.columns:
+            if not self.spec:
+                return layout.columns
+            return [column for column in layout.columns if column not in partitions] + dynamic
+        named = [layout.column(name) for name in self.columns]
+        if len({*named, *static}) < len(named) + len(static):
+            raise InputError(Message("hiveql.repeated_insert_column"))
+        if not self.spec and not self.overwrites:
+            return named
+        return named + [column for column in dynamic if column not in named]
+
+
+class TableElement(NamedTuple):
+    """A column, a constraint (which has no name), or only a column's name (which has no definition)."""
+
+    name: str
+    definition: str | None
+    comment: str | None = None
+
+    def require_definition(self) -> str:
+        if self.definition is None:
+            raise InputError(Message("hiveql.column_without_type", column=self.name))
+        return self.definition
+
+
+@dataclass(slots=True)
+class TableDefinition:
+    replaces: bool
+    if_not_exists: bool
+    is_external: bool
+    elements: list[TableElement] = field(default_factory=list)
+    partitions: list[TableElement] = field(default_factory=list)
+    comment: str | None = None
+    like: TableName | None = None
+    query: str | None = None
+    has_location: bool = False
+
+    def ordered_elements(self) -> list[TableElement]:
+        """Partition columns come last, as `SELECT *` shows them in Hive."""
+        by_name = {element.name.lower(): element for element in self.elements}
+        moved = [each if each.definition else by_name.get(each.name.lower(), each) for each in self.partitions]
+        kept = [element for element in self.elements if not any(element is other for other in moved)]
+        return kept + moved
