@@ -67,7 +67,7 @@ def find_user(name: str) -> OsUser:
             f'the space has "run_as: {name}", and this machine has no such user; create it, or correct the name'
         ) from None
     if entry.pw_uid == 0:
-        raise InputError(f'"run_as: {name}" is the user of Dawnline itself; name a user without privileges')
+        raise InputError(f'"run_as: {name}" is the account of Dawnline itself; name a user without privileges')
     return OsUser(name, entry.pw_uid, entry.pw_gid, os.getgrouplist(name, entry.pw_gid), entry.pw_dir)
 
 
