@@ -2,9 +2,9 @@ from textwrap import dedent
 
 import pytest
 
-from dawnline.project.cache.parse_cache import read_cache
 from dawnline.project.checks.checker import check_project, check_source
 from dawnline.project.load.file_sources import FolderSource
+from dawnline.project.parse_cache import read_cache
 from dawnline.project.problems import ProjectError
 from tests.project.loading import load_project
 

@@ -13,7 +13,7 @@ from dawnline.model.definitions.workflow import ShellLabel, Workflow
 from dawnline.model.params.values import Value
 from dawnline.tasks.base import Context
 from dawnline.tasks.registry import task_type
-from dawnline.tasks.shell.label import label_task
+from dawnline.tasks.shell import label_task
 
 (SLOT,) = Workflow(schedule="daily 02:00", tasks={}).timetable.on_date(date(2026, 3, 5))
 AWKWARD = '$(touch x) \'; "*" a=b\n中文'

@@ -59,7 +59,7 @@ def test_the_built_in_types():
     [
         ("pinger:Ping", "{'ping': 'db', 'count': 3}"),
         ("pinger:Gone", "the task type pinger:Gone does not load"),
-        ("dawnline.tasks.shell.task:Shell", 'adds the task type "shell", which exists'),
+        ("dawnline.tasks.shell:Shell", 'adds the task type "shell", which exists'),
     ],
 )
 def test_another_package_adds_a_type(tmp_path, target, printed):

@@ -11,7 +11,7 @@ from dawnline.model.definitions.task import Dependency, Param, SharedParam
 from dawnline.model.definitions.task_graph import OutputRoutes
 from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Keys
-from dawnline.project.cache.parse_cache import Call, Claim, Need, Signature, WorkflowOutline
+from dawnline.project.parse_cache import Call, Claim, Need, Signature, WorkflowOutline
 from dawnline.project.problems import InvalidKeys
 from dawnline.tasks.registry import applied_transform
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, Protocol, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol, get_args
 
 from pydantic import JsonValue
 
@@ -20,12 +20,16 @@ from dawnline.model.definitions.task import Task as Task
 from dawnline.model.diagnostics import Diagnostic as Diagnostic
 from dawnline.model.fields import Keys, Model
 from dawnline.model.jobs import Job as Job
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.sql.lineage.effects import TableEffect as TableEffect
 from dawnline.sql.lineage.effects import Write as Write
 from dawnline.tasks.common.context import Context as Context
 from dawnline.tasks.common.scope import LineageScope as LineageScope
 from dawnline.tasks.common.scope import Scope as Scope
 from dawnline.tasks.common.scope import Use as Use
+
+if TYPE_CHECKING:
+    from dawnline.tasks.common.datasets import DatasetFinder
 
 ScriptLanguage = Literal["sql", "shell", "python", "text"]
 Icon = Literal["app", "api", "box", "clock", "code", "formula", "python", "reload", "shield", "sql", "swap", "tree"]
@@ -112,8 +116,6 @@ class TaskType(ABC):
     """The settings that `defaults` may supply."""
     refers_to: ClassVar[Literal["workflow", "dataset", "transform"] | None] = None
     """What the type's own key names. The editor suggests such names, and a rename updates them."""
-    expands_datasets: ClassVar[bool] = False
-    """The loader writes out the datasets and the transform that a task names, under the task's key `sync`."""
     needs_worker: ClassVar[bool] = True
     needs_connection: ClassVar[bool] = False
     """A task that names no connection gets the space's default."""
@@ -140,6 +142,14 @@ class TaskType(ABC):
     @abstractmethod
     def prepare(self, task: Task) -> Prepared:
         """Does the work that all attempts of a task share."""
+
+    def expand(self, task: YamlNode, finder: "DatasetFinder") -> dict[str, YamlNode] | None:
+        """Returns keys to set in a task that is being loaded, to write out the datasets that it names.
+
+        The values are nodes, so a later problem is reported at the line that its value came from. None means that a
+        problem was reported.
+        """
+        return {}
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         """Yields the problems that the settings' model cannot find, and the names that the task's texts use."""

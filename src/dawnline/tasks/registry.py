@@ -15,7 +15,7 @@ from dawnline.tasks.noop import Noop
 from dawnline.tasks.param_queries import ParamQueries
 from dawnline.tasks.python import Python
 from dawnline.tasks.refresh import Refresh
-from dawnline.tasks.shell.task import Shell
+from dawnline.tasks.shell import Shell
 from dawnline.tasks.sql import Sql
 from dawnline.tasks.sync import Sync
 from dawnline.tasks.transform import Transform

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,7 @@ from dawnline.connectors.transfer.names import table_parts
 from dawnline.connectors.transfer.plan import (
     OUTPUTS,
     Encoding,
+    Filled,
     Format,
     ReadOptions,
     TransferEnd,
@@ -25,10 +26,14 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import AnyCase, Keys, Name, local_path, quote
 from dawnline.model.jobs import RoutineJob
 from dawnline.model.params.unresolved import jinja_fields
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.sql.lineage.effects import How, TableEffect, TableRef, Write
 from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.scope import check_not_a_path, known_dialect, suspects
 from dawnline.tasks.common.transfer_routine import run_transfer
+
+if TYPE_CHECKING:
+    from dawnline.tasks.common.datasets import DatasetFile, DatasetFinder
 
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\$\[[^\]]*\]|\[DYNAMIC_PARAMS\.\w+\]|[:$]\w+")
 _STATEMENT = re.compile(r"\s*(delete\s+from|where)\s", re.IGNORECASE)
@@ -111,6 +116,15 @@ class Transfer(WriteOptions):
         """The end that `encoding` is for."""
         files = (name for name, end in self.ends.items() if end.file and end.file_format in (None, "csv", "jsonl"))
         return next(files, None)
+
+
+class UpdateMode(WriteOptions):
+    """How rows are put in a dataset."""
+
+    mode: Annotated[Literal["full", "incremental"], AnyCase] = "full"  # type: ignore[assignment]
+    """`full` replaces all its rows. `incremental` adds to them, and updates those that have the same key."""
+    pre_clean: Filled | None = None
+    """A SQL condition: the rows to delete as part of an incremental load."""
 
 
 class SyncSettings(Settings):
@@ -210,12 +224,14 @@ class Sync(TaskType):
     excel = ExcelForm(
         "etl", "sync,数据同步,数据同步任务", type_with_command="refresh", example_setting="sync.from.table"
     )
-    expands_datasets = True
     needs_connection = True
     writes_files = True
 
     def prepare(self, task: Task) -> PreparedSync:
         return PreparedSync(task, self.settings.model_validate(task.settings).sync)
+
+    def expand(self, task: YamlNode, finder: "DatasetFinder") -> dict[str, YamlNode] | None:
+        return expand_ends(task.child(self.name), finder)
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         return check_transfer(("sync",), self.prepare(task).transfer, task, scope)
@@ -229,6 +245,46 @@ class Sync(TaskType):
 
     def privileges(self, task: Task) -> Iterator[str | SqlOn]:
         return transfer_privileges(self.prepare(task).transfer, task)
+
+
+def expand_ends(sync: YamlNode, finder: "DatasetFinder") -> dict[str, YamlNode] | None:
+    """Returns the key `sync`, with the connection and table of each dataset in the place of its name."""
+    entries = sync.given
+    for key in ("from", "to"):
+        end = sync.child(key)
+        named = end.child("dataset")
+        # The sync's own model refuses any other mixture of keys.
+        if isinstance(named.value, str) and end.given.keys().isdisjoint(("file", "table", "query", "connection")):
+            if (dataset := finder.dataset(named.value, named)) is None:
+                return None
+            entries[key] = end.holding(end.without([("dataset",)]).entries | dataset.end)
+            if key == "to":
+                entries = _into(dataset, finder) | entries
+    return {Sync.name: sync.holding(sync.entries | entries)} if sync.entries else {}
+
+
+def update_keys(
+    dataset: "DatasetFile", place: YamlNode, written: Mapping[str, YamlNode], finder: "DatasetFinder"
+) -> dict[str, YamlNode] | None:
+    """Turns the `written` keys of an `UpdateMode` into those of a sync to the dataset."""
+    entries = _into(dataset, finder) | {key: node for key, node in written.items() if key in WriteOptions.model_fields}
+    mode = "replace"
+    if is_incremental(written):
+        mode = "upsert" if "key" in entries and entries["key"].value else "append"
+    elif "pre_clean" in written:
+        finder.report(written["pre_clean"], Message("datasets.pre_clean_of_full_load"))
+        return None
+    return entries | {"mode": written.get("mode", place).holding(mode)}
+
+
+def is_incremental(written: Mapping[str, YamlNode]) -> bool:
+    return "mode" in written and str(written["mode"].value).strip().lower() == "incremental"
+
+
+def _into(dataset: "DatasetFile", finder: "DatasetFinder") -> dict[str, YamlNode]:
+    finder.updated.append(dataset.name)
+    key = {"key": dataset.node.child("key")} if dataset.form.key else {}
+    return {"to": dataset.node.holding(dataset.end), **key}
 
 
 def transfer_effect(transfer: Transfer, query: str | ScriptFile | None, task: Task, scope: LineageScope) -> TableEffect:

@@ -1,37 +1,30 @@
-"""`transform`: runs a transform's SQL into datasets. The loader copies it into the task, as a sync for each output."""
+"""`transform`: runs a transform's SQL into datasets. It is copied into the task, as a sync for each output."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from dawnline.connectors.base.stage import Done, Stage
-from dawnline.connectors.transfer.plan import OUTPUTS, Filled, WriteOptions
+from dawnline.connectors.transfer.plan import OUTPUTS, Filled
 from dawnline.errors import InputError
 from dawnline.messages import Message
-from dawnline.model.definitions.task import Task
+from dawnline.model.definitions.task import ScriptFile, Task
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import AnyCase, Keys, Model, Name, Text, shorthand_for
+from dawnline.model.fields import Keys, Model, Name, Text, quote, shorthand_for
 from dawnline.model.jobs import RoutineJob, RowCounts
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.sql.lineage.effects import TableEffect
 from dawnline.tasks import sync
 from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
+from dawnline.tasks.common.datasets import DatasetFile, DatasetFinder, TransformFile
 from dawnline.tasks.common.scope import known_dialect
-from dawnline.tasks.sync import PreparedSync, Transfer
+from dawnline.tasks.sync import PreparedSync, Transfer, UpdateMode
 
 _WITH = re.compile(r"(?P<comments>(?:\s|--[^\n]*\n|/\*.*?\*/)*+)WITH\b(?P<recursive>\s+RECURSIVE\b)?", re.I | re.DOTALL)
-
-
-class UpdateMode(WriteOptions):
-    """How rows are put in a dataset."""
-
-    mode: Annotated[Literal["full", "incremental"], AnyCase] = "full"  # type: ignore[assignment]
-    """`full` replaces all its rows. `incremental` adds to them, and updates those that have the same key."""
-    pre_clean: Filled | None = None
-    """A SQL condition: the rows to delete as part of an incremental load."""
 
 
 class InputChange(Model):
@@ -143,10 +136,16 @@ class Transform(TaskType):
     display = TaskDisplay(label={"en": "Transform", "zh": "数据转换"}, icon="formula", language="sql")
     excel = ExcelForm(columns={"command": "name"})
     refers_to = "transform"
-    expands_datasets = True
 
     def prepare(self, task: Task) -> PreparedTransform:
         return PreparedTransform(task, TransformSettings.model_validate(task.settings).sync)
+
+    def expand(self, task: YamlNode, finder: DatasetFinder) -> dict[str, YamlNode] | None:
+        node = task.child(self.name)
+        call = TransformCall.model_validate(node.plain() if node.entries else {"name": node.value})
+        transform = finder.transform(call.name, node.entries.get("name", node))
+        syncs = transform and _Expansion(call, node, transform, finder).syncs()
+        return {sync.Sync.name: node.holding(syncs)} if syncs else None
 
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = TransformSettings.model_validate(task.settings)
@@ -191,6 +190,73 @@ class Transform(TaskType):
     def chosen_datasets(self, task: Task) -> list[str]:
         changes = TransformSettings.model_validate(task.settings).transform.inputs.values()
         return [each.dataset for each in changes if each.dataset]
+
+
+class _Expansion(NamedTuple):
+    """Applies one task's changes to a transform. Each method returns None after it has reported a problem."""
+
+    call: TransformCall
+    node: YamlNode
+    transform: TransformFile
+    finder: DatasetFinder
+
+    def syncs(self) -> dict[str, YamlNode] | None:
+        node, finder = self.node, self.finder
+        if self._report_unknown("inputs") + self._report_unknown("outputs"):
+            return None
+        found = {name: self._input(name) for name in self.transform.form.inputs}
+        datasets = {name: each for name, each in found.items() if each}
+        if len(datasets) < len(found):
+            return None
+        # The SQL runs on the connection of the inputs.
+        by_connection = {each.connection: each for each in datasets.values()}
+        connection = next((each.end["connection"] for each in datasets.values() if len(by_connection) == 1), None)
+        if len(by_connection) > 1:
+            places = [Message("datasets.is_on", name=each.name, connection=key) for key, each in by_connection.items()]
+            finder.report(node, Message("datasets.two_connections", places=places))
+        outputs = {name: each for name in self.transform.form.outputs if (each := self._output(name, connection))}
+        if len(by_connection) > 1 or len(outputs) < len(self.transform.form.outputs):
+            return None
+        if twice := next((name for name in finder.updated if finder.updated.count(name) > 1), None):
+            finder.report(node, Message("datasets.written_twice", name=twice))
+            return None
+        inputs = {}
+        for name, dataset in datasets.items():
+            place = node.child("inputs").child(name)
+            inputs[name] = place.holding({"table": dataset.end["table"], "where": place.child("where")})
+        return {"inputs": node.holding(inputs), "outputs": node.holding(outputs)}
+
+    def _report_unknown(self, key: Literal["inputs", "outputs"]) -> int:
+        known = getattr(self.transform.form, key)
+        unknown = [name for name in getattr(self.call, key) if name not in known]
+        for name in unknown:
+            listing = Message("datasets.it_has", names=list(known)) if known else Message("datasets.it_has_none")
+            remedy = self.finder.nearest(name, known) or listing
+            message = Message(f"datasets.not_among_{key}", transform=self.call.name, name=quote(name), remedy=remedy)
+            self.finder.report(self.node.child(key).child(name), message)
+        return len(unknown)
+
+    def _input(self, name: str) -> DatasetFile | None:
+        change, place = self.call.inputs.get(name), self.node.child("inputs").child(name)
+        if change and change.dataset:
+            return self.finder.dataset(change.dataset, place.entries.get("dataset", place))
+        return self.finder.dataset(self.transform.form.inputs[name], self.transform.node.find(("inputs", name))[0])
+
+    def _output(self, name: str, connection: YamlNode | None) -> YamlNode | None:
+        transform, finder = self.transform, self.finder
+        form, own = transform.form.outputs[name], transform.node.child("outputs").child(name)
+        change, place = self.call.outputs.get(name), self.node.child("outputs").child(name)
+        chosen, at = (change.dataset, place) if change and change.dataset else (form.dataset or name, own)
+        dataset = finder.dataset(chosen, at.entries.get("dataset", at))
+        written = own.entries.get("sql", own)
+        query = finder.script(form.sql.file, written) if isinstance(form.sql, ScriptFile) else written
+        inherited, changed = own.given, place.given
+        if "mode" in changed and not sync.is_incremental(changed):
+            inherited.pop("pre_clean", None)
+        if not (dataset and query and (update := sync.update_keys(dataset, own, inherited | changed, finder))):
+            return None
+        source = {"query": query, "connection": connection or dataset.end["connection"]}
+        return own.holding(update | {"from": own.holding(source | {"dialect": transform.node.child("dialect")})})
 
 
 def _unread(names: Collection[str], syncs: Syncs, dialect: str) -> list[str]:

@@ -20,7 +20,7 @@ from dawnline.model.fields import Model, Seconds, Text, local_path
 from dawnline.model.jobs import RoutineJob
 from dawnline.tasks.base import Context, ExcelForm, Prepared, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
 from dawnline.tasks.common.context import reading_job
-from dawnline.tasks.shell.task import Shell
+from dawnline.tasks.shell import Shell
 
 _FALSE = (None, False, 0, "", "0", "f", "false")
 

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 import pytest
 
-from dawnline.project.yaml.nodes import SourceFile
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain
 
 TEXTS = ["echo 你好", "echo 'a: b' # c", "echo one\necho two\n", "no", "0123", 'echo "${HOME}" [x]', "  echo  "]

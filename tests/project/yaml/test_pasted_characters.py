@@ -2,7 +2,7 @@
 
 import pytest
 
-from dawnline.project.yaml.nodes import SourceFile
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite
 
 TASKS = "tasks:\n  a: {noop: true}\n"

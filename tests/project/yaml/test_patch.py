@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dawnline.errors import InputError
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.yaml import patch
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite, with_value
 
 FILE = """\

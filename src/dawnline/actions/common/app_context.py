@@ -23,9 +23,9 @@ from dawnline.engine.loop.transaction import Transaction
 from dawnline.home import Home
 from dawnline.model.dates.slots import Slot
 from dawnline.model.definitions.retention import Retention
-from dawnline.project.cache.parse_cache import ParseCache
 from dawnline.project.checks.checker import ProjectCheck, check_source
 from dawnline.project.load.file_sources import MemorySource
+from dawnline.project.parse_cache import ParseCache
 from dawnline.store.database import Location, for_writing, is_postgresql
 from dawnline.store.queries import audit
 

@@ -1,5 +1,6 @@
 """Checks a draft for the editor: its problems, the files that use it, and how it compares to the online version."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
@@ -13,12 +14,13 @@ from dawnline.actions.publishing.drafts import DraftQuery, find_draft
 from dawnline.errors import InputError
 from dawnline.messages import code_of
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.project.cache.parse_cache import WorkflowOutline
+from dawnline.model.fields import Keys
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.checks.checker import ProjectCheck
+from dawnline.project.parse_cache import WorkflowOutline
 from dawnline.project.problems import InvalidKeys, in_file_order
 from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import SourceFile, YamlNode
 from dawnline.store.queries import workflow_lists
 from dawnline.store.services import streams
 
@@ -98,10 +100,9 @@ def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
             problems = project.problems_of_streams([str(stream)])
         problems = in_file_order(publish_rights.visible_problems(context, space, problems))
         problems.sort(key=lambda each: each.line)
-        node = _node(path, content) if problems else None
         return DraftCheck(
             hash=draft.hash,
-            problems=[_view(each, node if each.file == path else None) for each in problems[:_MOST_PROBLEMS]],
+            problems=list(_problem_views(problems[:_MOST_PROBLEMS], path, content)),
             published=outline and _published(context, space, name, outline),
             used_by=[] if outline else _users(context, space, project, path),
         )
@@ -114,17 +115,19 @@ def _users(context: ReadContext, space: str, project: ProjectCheck, path: str) -
     return sorted(each for each in users if context.caller.may_file("viewer", space, each))
 
 
-def _node(path: str, content: bytes) -> YamlNode | None:
-    with suppress(InputError):
-        return read_document(SourceFile(path, (text_of(content) or "").removeprefix("\ufeff")), [], InvalidKeys())
-    return None
+def problem_view(problem: Diagnostic, keys: Keys | None) -> ProblemView:
+    message, listed = problem.message, None if keys is None else list(keys)
+    return ProblemView(file=problem.file, line=problem.line, message=message, code=code_of(message), keys=listed)
 
 
-def _view(problem: Diagnostic, node: YamlNode | None) -> ProblemView:
-    keys = node and list(problem.keys if problem.has_keys else node.keys_at(problem.line))
-    return ProblemView(
-        file=problem.file, line=problem.line, message=problem.message, code=code_of(problem.message), keys=keys
-    )
+def _problem_views(problems: list[Diagnostic], path: str, content: bytes) -> Iterator[ProblemView]:
+    node = None
+    if problems:
+        with suppress(InputError):
+            node = read_document(SourceFile(path, (text_of(content) or "").removeprefix("\ufeff")), [], InvalidKeys())
+    for each in problems:
+        keys = (each.keys if each.has_keys else node.keys_at(each.line)) if node and each.file == path else None
+        yield problem_view(each, keys)
 
 
 def _published(context: ReadContext, space: str, name: str, outline: WorkflowOutline) -> PublishedState | None:

@@ -7,8 +7,8 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.definitions.space import Space
 from dawnline.model.fields import Name, ZoneName
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.root import SPACE_FILE
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 from dawnline.store.queries import reads
 

@@ -15,17 +15,17 @@ from dawnline.core.state.workflows import Version
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import Param
 from dawnline.model.fields import Model, Text
-from dawnline.project.load.file_models import DatasetForm, TransformForm
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.load.loader import workflow_name
 from dawnline.project.load.task_lineage import table_of
 from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, TRANSFORMS_FOLDER, YAML_SUFFIXES
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.lineage.effects import TableRef
 from dawnline.store.queries import event_log, reads, workflow_lists
 from dawnline.store.scheduler.drafts import read_contents
+from dawnline.tasks.common.datasets import DatasetForm, TransformForm
 from dawnline.tasks.registry import applied_transform
 
 _Form = TypeVar("_Form", bound=Model)

@@ -12,11 +12,11 @@ from dawnline.actions.publishing.drafts import DraftQuery, DraftView, FileEdit, 
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import Text
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.editing.renames import Document, entries, listed, with_upstream_tasks
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import WORKFLOWS_FOLDER, YAML_SUFFIXES, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rename_keys, rewrite
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import Draft, read_contents

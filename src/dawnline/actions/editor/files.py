@@ -1,7 +1,6 @@
 """Moves, copies and removes drafts, and updates the files that refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 
 from dawnline.actions.common.app_context import AppContext
@@ -16,18 +15,11 @@ from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message, join
 from dawnline.model.definitions.task import find_target
 from dawnline.model.fields import ProjectPath, check_name, quote
+from dawnline.model.yaml_nodes import SourceFile
+from dawnline.project import root
 from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.editing import renames
-from dawnline.project.root import (
-    DATASETS_FOLDER,
-    DEFINITION_FOLDERS,
-    SPACE_FILE,
-    STREAMS_FOLDER,
-    WORKFLOWS_FOLDER,
-    kind_of,
-    name_in,
-)
-from dawnline.project.yaml.nodes import SourceFile
+from dawnline.project.root import SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, kind_of, name_in
 from dawnline.project.yaml.patch import Plain, rewrite
 from dawnline.store.accounts import user_accounts
 from dawnline.store.queries import workflow_lists
@@ -55,26 +47,20 @@ class ChangedFiles(View):
     """Only the dry run of a removal has one."""
 
 
-@dataclass
 class _Changes:
     """Collects the edits of one request."""
 
-    context: ReadContext
-    space: str
-    hashes: dict[str, str]
-    """The stored hash of every draft, by path."""
-    contents: dict[str, bytes | None] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, context: ReadContext, space: str) -> "_Changes":
+    def __init__(self, context: ReadContext, space: str) -> None:
+        self.context, self.space = context, space
         rows = workflow_lists.draft_hashes(context.connection, context.space(space).name)
-        return cls(context, space, {path: digest for path, digest, _ in rows if digest})
+        self.hashes = {path: digest for path, digest, _ in rows if digest}
+        self.contents: dict[str, bytes | None] = {}
 
     def under(self, path: str) -> list[str]:
         found = [each for each in self.hashes if each == path or each.startswith(f"{path}/")]
         if not any(self.context.caller.may_file("viewer", self.space, each) for each in found):
             raise NotFoundError(Message("editor.no_draft_or_folder", path=quote(path)))
-        if path in (SPACE_FILE, *DEFINITION_FOLDERS):
+        if path in (SPACE_FILE, *root.DEFINITION_FOLDERS):
             raise InputError(Message("editor.required_path", path=path))
         if not all(self.context.caller.may_file("developer", self.space, each) for each in found):
             self.context.caller.require("developer", self.space, Message("access.subject_file", path=quote(path)))
@@ -116,7 +102,7 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
     space, old, new = request.space, request.path, request.to
     app.caller.require_editor(space)
     with app.read_context() as context:
-        changes, project = _Changes.of(context, space), app.check_drafts(context, space)
+        changes, project = _Changes(context, space), app.check_drafts(context, space)
         moves = {path: new + path[len(old) :] for path in changes.under(old)}
         if new.startswith(f"{old}/") or new == old:
             raise InputError(Message("editor.move_into_itself", path=old))
@@ -172,7 +158,7 @@ def _rename(
         stream = _refuse_stream_history(changes, new, but=request.path)
         former = old if stream and stream.name == old else None
         changes.rewrite(request.to, content, partial(renames.with_former_name, old=former, new=new))
-    elif kind == DATASETS_FOLDER:
+    elif kind == root.DATASETS_FOLDER:
         changes.rewrite(request.to, content, partial(renames.with_table_kept, old=old))
         changes.rewrite_all(old, lambda path, document: renames.with_dataset(document, kind_of(path), old, new))
     else:
@@ -191,7 +177,7 @@ def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:
     space = request.space
     app.caller.require_file("developer", space, request.to)
     with app.read_context() as context:
-        changes, (_, content) = _Changes.of(context, space), find_draft(context, space, request.path)
+        changes, (_, content) = _Changes(context, space), find_draft(context, space, request.path)
         _check_places(changes, {request.path: request.to}, leaving={})
         changes.contents[request.to] = content
         if name := name_in(WORKFLOWS_FOLDER, request.to):
@@ -210,7 +196,7 @@ def remove(app: AppContext, request: RemoveRequest) -> ChangedFiles:
     space = request.space
     app.caller.require_editor(space)
     with app.read_context() as context:
-        changes, project = _Changes.of(context, space), app.check_drafts(context, space)
+        changes, project = _Changes(context, space), app.check_drafts(context, space)
         paths = changes.under(request.path)
         published = _published(changes, project, paths).values()
         online = [
@@ -278,11 +264,9 @@ def _published(changes: _Changes, project: ProjectCheck, paths: Iterable[str]) -
             continue
         # Drafts saved by 0.1.0 may share a name. The workflow stays with the file that it was published from.
         own = stored.get(name, "")
-        is_its_file = path == (
-            own if own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name else outline.path
-        )
+        has_own = own in changes.hashes and name_in(WORKFLOWS_FOLDER, own) == name
         workflow = changes.context.catalog.find(changes.space, [name, *outline.renamed_from])
-        if workflow and is_its_file:
+        if workflow and path == (own if has_own else outline.path):
             found[path] = workflow
     return found
 

@@ -23,9 +23,9 @@ from dawnline.model.fields import Date, Name, ProjectPath, Text, quote
 from dawnline.model.params.values import resolve
 from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.editing.script_preview import preview
-from dawnline.project.load.datasets import DatasetFile
 from dawnline.project.root import DATASETS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.sql.binding.render import render_sql
+from dawnline.tasks.common.datasets import DatasetFile
 from dawnline.tasks.transform import TransformInput, with_inputs
 
 

@@ -1,19 +1,21 @@
-"""Previews a schedule or a dependency while it is edited, and changes only the schedule of an online version."""
+"""Previews schedules and dependencies, lists possible upstream workflows, and changes an online schedule."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from itertools import islice
 from typing import Any, Literal, get_args
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import SpaceFilter
 from dawnline.actions.common.responses import Time, View
-from dawnline.actions.editor.checks import ProblemView
+from dawnline.actions.editor.checks import ProblemView, problem_view
 from dawnline.actions.editor.draft_text import as_plain, document_of, text_of
+from dawnline.actions.editor.publish_drafts import DraftWorkflowQuery
 from dawnline.actions.publishing.activation import ActivationRequest
 from dawnline.actions.publishing.drafts import find_draft
 from dawnline.actions.publishing.publish import Publication, PublishResult, ServerEdit, WorkflowUpload, publish
@@ -21,20 +23,20 @@ from dawnline.actions.queries.workflows.versions import VersionQuery
 from dawnline.core.state.dependencies import offset_of
 from dawnline.core.state.workflows import Version, WorkflowName
 from dawnline.errors import ConflictError, InputError, NotFoundError
-from dawnline.messages import Message, code_of, join
+from dawnline.messages import Message, join
 from dawnline.model.dates.dependencies import check_offset, needed_slots
 from dawnline.model.dates.macros.builtin_names import system_values
 from dawnline.model.dates.schedules.timetable import Timetable
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.task import Dependency
+from dawnline.model.definitions.task import Dependency, find_target
 from dawnline.model.definitions.workflow import LABEL_NAME, Definition, Interval, ShellLabel, Workflow
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.model.fields import quote
+from dawnline.model.fields import Text, quote
 from dawnline.model.params.values import format_label
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.load.file_sources import MemorySource
 from dawnline.project.root import SPACE_FILE, WORKFLOWS_FOLDER
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import rewrite
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler import publishing
@@ -46,6 +48,7 @@ SCHEDULE_KEYS: tuple[ScheduleKey, ...] = get_args(ScheduleKey)
 _SHOWN = 10
 _NEEDS_SHOWN = 30
 _FILE = f"{WORKFLOWS_FOLDER}/this.yaml"
+_MOST_UPSTREAMS = 50
 
 
 class ScheduleValues(SpaceFilter):
@@ -99,11 +102,7 @@ def preview_schedule(app: AppContext, request: ScheduleValues) -> SchedulePrevie
     with app.read_context() as context:
         spec, problems = read_timing(context, request.space, request.values)
     if problems:
-        views = (
-            ProblemView(file="", line=0, message=each.message, code=code_of(each.message), keys=list(each.keys))
-            for each in problems
-        )
-        return SchedulePreview(problems=list(views))
+        return SchedulePreview(problems=[problem_view(replace(each, file="", line=0), each.keys) for each in problems])
 
     def previews(slots: Iterable[Slot]) -> list[SlotPreview]:
         return [_preview(slot, _label(spec, slot, context.now)) for slot in islice(slots, _SHOWN)]
@@ -229,3 +228,62 @@ def _written(spec: Workflow) -> dict[str, JsonValue]:
     if isinstance(spec.schedule, Interval):
         values["schedule"] = {"interval": f"{spec.schedule.interval:.15g}s", "from": spec.schedule.anchor}
     return values | {"timezone": spec.timezone}
+
+
+class UpstreamQuery(DraftWorkflowQuery):
+    search: Text = Field(default="", max_length=300)
+
+
+class UpstreamView(View):
+    workflow: str
+    """The name as the dependent workflow's file would write it."""
+    tasks: list[str]
+    online: bool
+
+
+def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
+    """Searches the drafts and other spaces' online workflows for those that make no cycle. Best matches come first."""
+    space, caller = query.space, app.caller
+    with app.read_context() as context:
+        project = app.check_drafts(context, space)
+    online = {each.name: each for each in context.catalog.online_versions()}
+    tasks = {name: list(each.spec.tasks) for name, each in online.items() if name.space != space and caller.sees(each)}
+    for name, outline in project.workflows.items():
+        if caller.may_file("viewer", space, outline.path):
+            tasks[WorkflowName(space, name)] = list(outline.tasks)
+    downstream = _downstream(context, project, WorkflowName(space, query.workflow))
+    references = {name: name.name if name.space == space else "/".join(name) for name in tasks.keys() - downstream}
+    word = query.search.strip().casefold()
+    found = [name for name, text in references.items() if word in text.casefold()]
+    found.sort(key=lambda name: (references[name].casefold() != word, name.space != space, references[name]))
+    return [
+        UpstreamView(
+            workflow=references[name], tasks=[each for each in tasks[name] if each[0] != "_"], online=name in online
+        )
+        for name in found[:_MOST_UPSTREAMS]
+    ]
+
+
+def _downstream(context: ReadContext, project: ProjectCheck, start: WorkflowName) -> set[WorkflowName]:
+    """Includes `start`. Follows both the online workflows and the drafts, because either may be online with it."""
+    space, known = start.space, context.catalog.by_id
+    renamed = {
+        WorkflowName(space, old): WorkflowName(space, name)
+        for name, outline in project.workflows.items()
+        for old in outline.renamed_from
+        if old not in project.workflows
+    }
+    edges = [
+        (known[id_].version.name, each.name) for each in context.catalog.online_versions() for id_ in each.upstream_ids
+    ]
+    for name, outline in project.workflows.items():
+        targets = (WorkflowName(*find_target(each, space)) for each in outline.upstreams)
+        edges += ((target, WorkflowName(space, name)) for target in targets)
+    readers = defaultdict(list)
+    for upstream, reader in edges:
+        readers[renamed.get(upstream, upstream)].append(renamed.get(reader, reader))
+    found, pending = {start}, [start]
+    while pending:
+        pending += (new := set(readers[pending.pop()]) - found)
+        found |= new
+    return found

@@ -29,9 +29,9 @@ from dawnline.messages import Message, join
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.fields import Name, ProjectPath, Text
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.editing.renames import entries
 from dawnline.project.root import SPACE_FILE
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain
 from dawnline.store.queries import reads, workflow_lists
 from dawnline.store.scheduler import publishing

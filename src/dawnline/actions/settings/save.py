@@ -24,10 +24,10 @@ from dawnline.messages import Message
 from dawnline.model.connections import refuse_passwords
 from dawnline.model.definitions.alerts import refuse_tokens
 from dawnline.model.definitions.workflow import Definition
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import SPACE_FILE
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import read_plain, rewrite
 from dawnline.store.queries import workflow_lists
 

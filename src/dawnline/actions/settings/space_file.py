@@ -17,11 +17,11 @@ from dawnline.messages import Language, Message
 from dawnline.model.definitions.alerts import AlertKind
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ParamType
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.load.space_file import SpaceFile, read_space
 from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.root import SPACE_FILE
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.validation import Validator
 from dawnline.store.queries import workflow_lists
 from dawnline.store.scheduler.drafts import Draft, read_contents

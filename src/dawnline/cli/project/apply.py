@@ -19,7 +19,7 @@ from dawnline.cli.project.activation import (
 from dawnline.cli.project.incremental_check import checked_project, saved_cache
 from dawnline.cli.project.publication import ProjectDiff, differs, refuse_problems
 from dawnline.errors import InputError, NotFoundError, did_you_mean
-from dawnline.project.cache.parse_cache import ParseCache
+from dawnline.project.parse_cache import ParseCache
 from dawnline.project.root import SPACE_FILE
 
 _NAMED = 10

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dawnline.cli.common.context import CliContext
 from dawnline.errors import InputError
 from dawnline.gc_tuning import collecting_rarely
-from dawnline.project.cache.parse_cache import ParseCache, read_cache
+from dawnline.project.parse_cache import ParseCache, read_cache
 
 if TYPE_CHECKING:
     from dawnline.project.checks.checker import ProjectCheck

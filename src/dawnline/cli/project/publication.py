@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dawnline.cli.common.output import Record
 from dawnline.errors import InputError
-from dawnline.project.cache.parse_cache import WorkflowOutline
+from dawnline.project.parse_cache import WorkflowOutline
 from dawnline.project.root import (
     DATASETS_FOLDER,
     SPACE_FILE,

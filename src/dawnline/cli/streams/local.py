@@ -86,8 +86,8 @@ def cluster(
 def example(port: _Port = 8081, json: Json = False) -> None:
     """Add streams/clicks.yaml to the project, and a connection to the local Flink if it has none."""
     from dawnline.cli.common.atomic_files import replace_files
+    from dawnline.model.yaml_nodes import SourceFile
     from dawnline.project.editing.renames import entries
-    from dawnline.project.yaml.nodes import SourceFile
     from dawnline.project.yaml.patch import read_plain, rewrite
 
     context, path = CliContext(), f"{STREAMS_FOLDER}/clicks.yaml"

@@ -20,7 +20,6 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition, Workflow
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import quote
-from dawnline.project.cache.parse_cache import ParseCache, WorkflowOutline
 from dawnline.project.check_subjects import CheckedWorkflow, OutlinedWorkflow, WorkflowSummary
 from dawnline.project.checks.dependencies import DependencyChecks
 from dawnline.project.checks.uploads import check_space, check_upload
@@ -28,8 +27,9 @@ from dawnline.project.checks.workflows import check_workflow
 from dawnline.project.load.file_reader import TooLargeError
 from dawnline.project.load.file_sources import FileSource, FolderSource
 from dawnline.project.load.loader import Loader, Project, find_workflow, workflow_name
-from dawnline.project.load.table_producers import TableProducers
+from dawnline.project.load.task_lineage import TableProducers
 from dawnline.project.load.workflow_file import LineLocator, WorkflowFile
+from dawnline.project.parse_cache import ParseCache, WorkflowOutline
 from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
 from dawnline.project.root import DATASETS_FOLDER, SPACE_FILE, STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.project.yaml.documents import MAX_YAML_BYTES

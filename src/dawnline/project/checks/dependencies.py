@@ -13,8 +13,8 @@ from dawnline.model.definitions.task import find_target
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
-from dawnline.project.cache.parse_cache import Call, Need
 from dawnline.project.check_subjects import Address, WorkflowSummary, cycle_path
+from dawnline.project.parse_cache import Call, Need
 from dawnline.project.problems import NameSuggestions
 
 _Peers = Mapping[Address, WorkflowSummary]

@@ -14,8 +14,7 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.project.load.loader import Project
 from dawnline.project.load.replaced_tables import duplicating_writes, whole_tables
 from dawnline.project.load.script_lineage import with_guesses
-from dawnline.project.load.table_producers import TableProducers, tables_of
-from dawnline.project.load.task_lineage import trace, with_given
+from dawnline.project.load.task_lineage import TableProducers, tables_of, trace, with_given
 from dawnline.project.load.workflow_file import AUTO, LineLocator, WorkflowFile
 from dawnline.sql.lineage.effects import FILES, TableEffect, TableRef
 from dawnline.tasks.registry import task_type

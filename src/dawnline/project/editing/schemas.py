@@ -11,17 +11,9 @@ from pydantic_core import core_schema
 from dawnline.connectors.flink.definition import Stream
 from dawnline.model.dates.parsing import format_duration
 from dawnline.model.fields import read_duration
-from dawnline.project.load.file_models import (
-    DatasetForm,
-    SpaceForm,
-    TaskForm,
-    TransformForm,
-    WorkflowForm,
-    defaults_form,
-    task_form,
-    written_types,
-)
+from dawnline.project.load.file_models import SpaceForm, TaskForm, WorkflowForm, defaults_form, task_form, written_types
 from dawnline.tasks.base import TaskDisplay
+from dawnline.tasks.common.datasets import DatasetForm, TransformForm
 
 _Schema = dict[str, Any]
 _SHORTHANDS = {"Param": "value", "OutputChange": "dataset"}

@@ -13,6 +13,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message, code_of
 from dawnline.model.diagnostics import CellLocation, Diagnostic
 from dawnline.model.fields import Keys, quote
+from dawnline.model.yaml_nodes import SourceFile, YamlNode
 from dawnline.project.excel.merge import merged_text
 from dawnline.project.excel.reader import read_rows
 from dawnline.project.excel.rows import Remarks, in_order, to_yaml
@@ -22,7 +23,6 @@ from dawnline.project.excel.workflow_builder import WorkflowBuilder
 from dawnline.project.problems import InvalidKeys, ProjectError, without_suggestions
 from dawnline.project.root import WORKFLOWS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES, read_document
-from dawnline.project.yaml.nodes import SourceFile, YamlNode
 from dawnline.project.yaml.patch import rewrite
 from dawnline.tasks.registry import task_types
 

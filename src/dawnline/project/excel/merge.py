@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from dawnline.errors import InputError
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.excel.layout import SHEETS, Records
 from dawnline.project.excel.rows import Remarks, SheetRow
 from dawnline.project.excel.rows_to_workflows import Decoder
@@ -12,7 +13,6 @@ from dawnline.project.excel.workflow_builder import KeyPath, value_at
 from dawnline.project.excel.workflows_to_rows import encode
 from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain, rewrite, with_value
 
 

@@ -11,9 +11,9 @@ from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.diagnostics import CellLocation, Diagnostic
 from dawnline.model.fields import quote
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.excel.layout import Choices, Record, Sheet
 from dawnline.project.problems import ProjectError
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.patch import Plain, read_plain
 
 CELL_CHARACTERS = 32_767

@@ -12,7 +12,7 @@ from dawnline.project.excel.workflow_builder import KeyPath, WorkflowBuilder, re
 from dawnline.project.load.file_models import written_types
 from dawnline.project.problems import NameSuggestions
 from dawnline.project.yaml.patch import Plain
-from dawnline.tasks.shell.task import Shell
+from dawnline.tasks.shell import Shell
 
 _LONGEST_PATH = 1024
 _SUFFIXES = (".sh", ".bash", ".py", ".sql", ".hql")

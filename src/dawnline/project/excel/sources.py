@@ -7,10 +7,10 @@ from dawnline.errors import InputError, NotFoundError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
-from dawnline.project.cache.parse_cache import ParseCache
 from dawnline.project.checks.checker import check_source
 from dawnline.project.load.file_sources import FileSource, MemorySource, is_ignored
 from dawnline.project.load.loader import Loader, workflow_name
+from dawnline.project.parse_cache import ParseCache
 from dawnline.project.root import WORKFLOWS_FOLDER
 
 Sees = Callable[[str], bool]

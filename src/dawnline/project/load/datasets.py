@@ -4,49 +4,30 @@ A file that uses them looks them up with questions, and the parse cache keeps th
 again while it is unchanged and each question still has the same answer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.task import MAX_SCRIPT_BYTES, ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Model, check_name, quote
-from dawnline.project.cache.parse_cache import Answers, CachedEntry
-from dawnline.project.load.file_models import DatasetForm, TransformForm
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
 from dawnline.project.load.task_lineage import table_of
+from dawnline.project.parse_cache import Answers, CachedEntry
 from dawnline.project.root import DATASETS_FOLDER, TRANSFORMS_FOLDER
 from dawnline.project.yaml.documents import MAX_YAML_BYTES
-from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.lineage.effects import TableRef
+from dawnline.tasks.common.datasets import DatasetFile, DatasetForm, TransformFile, TransformForm
 
 _Form = TypeVar("_Form", bound=Model)
 
 # A question is `topic/subject`. The topic is one of these, or a folder.
 _FILE, _TABLE, _ANY = "file", "table", "any"
-
-
-class DatasetFile(NamedTuple):
-    name: str
-    form: DatasetForm
-    node: YamlNode
-    connection: str
-    table: str
-
-    @property
-    def end(self) -> dict[str, YamlNode]:
-        """The keys that replace the dataset's name in a sync's `from` or `to`."""
-        values = {"connection": self.connection, "table": self.table}
-        return {key: self.node.given.get(key) or self.node.holding(text) for key, text in values.items()}
-
-
-class TransformFile(NamedTuple):
-    form: TransformForm
-    node: YamlNode
 
 
 class DatasetLibrary:
@@ -181,6 +162,13 @@ class DatasetLookup:
     library: DatasetLibrary
     validator: Validator
     answers: dict[str, str] = field(default_factory=dict)
+    updated: list[str] = field(default_factory=list)
+
+    def report(self, node: YamlNode, message: str) -> None:
+        self.validator.report(node, message)
+
+    def nearest(self, name: str, known: Iterable[str]) -> str:
+        return self.validator.hints.nearest(name, known)
 
     def ask(self, question: str) -> str:
         self.answers[question] = answer = self.library.answer(question)
@@ -195,8 +183,9 @@ class DatasetLookup:
     def exists(self, folder: str, name: str, node: YamlNode) -> bool:
         if self.ask(f"{folder}/{name}"):
             return True
-        hint = self.validator.hints.nearest(name, self.library.paths[folder])
-        remedy = hint or Message("datasets.add_file", path=f"{folder}/{name}.yaml")
+        remedy = self.nearest(name, self.library.paths[folder]) or Message(
+            "datasets.add_file", path=f"{folder}/{name}.yaml"
+        )
         self.validator.report(node, Message(f"datasets.no_{folder[:-1]}", name=quote(name), remedy=remedy))
         return False
 

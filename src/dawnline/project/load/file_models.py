@@ -3,21 +3,16 @@
 from functools import cache
 from typing import Annotated, Any, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model
 
-from dawnline.connectors.transfer.plan import ColumnNames, Filled
-from dawnline.errors import InputError
-from dawnline.messages import Message
 from dawnline.model.definitions.alerts import AlertRules
 from dawnline.model.definitions.calendar import WrittenCalendar
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Limits, OsUser, OwnQueue
-from dawnline.model.definitions.task import Outputs, Params, Retry, Script, TaskKeys
+from dawnline.model.definitions.task import Outputs, Params, TaskKeys
 from dawnline.model.definitions.workflow import OnDatasets, WorkflowKeys
-from dawnline.model.fields import AnyCase, Model, Name, Priority, Text, ZoneName, quote, shorthand_for
+from dawnline.model.fields import Model, Name, Priority, Text, ZoneName
 from dawnline.tasks.base import TaskType
 from dawnline.tasks.registry import task_types
-from dawnline.tasks.sync import SyncSource
-from dawnline.tasks.transform import UpdateMode
 
 COMMON_DEFAULTS = ("retry", "timeout", "join", "disabled", "allow_failure", "latest_only", "connection", "queue")
 """The keys that `defaults` may supply to a task of any type."""
@@ -109,64 +104,3 @@ def defaults_form() -> type[Model]:
         fields |= {key: kind.settings.model_fields[key] for key in kind.inherits}
     definitions: dict[str, Any] = {key: (field.annotation, field) for key, field in fields.items()}
     return create_model("Defaults", __base__=Model, **definitions)
-
-
-class RefreshForm(UpdateMode):
-    source: SyncSource = Field(alias="from")
-    """A file, a table, a query or a dataset. A table or a query is on this dataset's connection by default."""
-    retry: Annotated[Retry, shorthand_for("times", str, Retry | int)] | None = None
-    """For a `refresh` task that has none of its own, in place of any default."""
-
-
-class DatasetForm(Model):
-    """A file under datasets/: one dataset, named by the file."""
-
-    description: Text = ""
-    connection: Name | None = None
-    """Where its table is, if not on the space's default."""
-    table: Filled | None = None
-    """`name` or `schema.name`, if not the dataset's name."""
-    key: ColumnNames = ()
-    """The columns that identify a row."""
-    refresh: RefreshForm | None = None
-    """What a `refresh` task does."""
-
-
-class OutputForm(UpdateMode):
-    sql: Script
-    """One query, or `{file: path}`. It reads each input by its name."""
-    dataset: Name | None = None
-    """The one that it writes, if that does not have the output's name."""
-
-
-def _output(value: object) -> object:
-    is_script = isinstance(value, str) or (isinstance(value, dict) and list(value) == ["file"])
-    return {"sql": value} if is_script else value
-
-
-def _inputs(value: object) -> object:
-    names = [value] if isinstance(value, str) else value
-    is_listed = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    return {name: name for name in names} if is_listed and isinstance(names, list) else value
-
-
-def _check_input(name: str) -> str:
-    if not name.isidentifier():
-        raise InputError(Message("datasets.bad_input_name", quoted=quote(name), name=name))
-    return name
-
-
-_Inputs = dict[Annotated[str, AfterValidator(_check_input)], Name]
-_Output = Annotated[OutputForm, BeforeValidator(_output, json_schema_input_type=OutputForm | Script)]
-
-
-class TransformForm(Model):
-    """A file under transforms/: one transform, named by the file."""
-
-    description: Text = ""
-    inputs: Annotated[_Inputs, BeforeValidator(_inputs, json_schema_input_type=_Inputs | list[str] | str)] = {}
-    """The datasets that it reads: a list, or a mapping from the name that its SQL uses."""
-    outputs: dict[Name, _Output]
-    """The SQL of each, or a mapping. They are written in this order."""
-    dialect: Annotated[str, AnyCase] | None = None
-    """What the SQL is written in, such as `hive`, where that is not the connection's own."""

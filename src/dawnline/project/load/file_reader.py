@@ -9,10 +9,10 @@ from dawnline.messages import Message
 from dawnline.model.definitions.task import MAX_SCRIPT_BYTES
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import project_path, quote
+from dawnline.model.yaml_nodes import SourceFile, YamlNode
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, FileSource, check_size
 from dawnline.project.problems import NameSuggestions, ProjectError
 from dawnline.project.yaml.documents import MAX_YAML_BYTES, read_document
-from dawnline.project.yaml.nodes import SourceFile, YamlNode
 from dawnline.project.yaml.validation import Validator
 
 MAX_PROJECT_BYTES = 128 * 2**20

@@ -34,6 +34,7 @@ class FileSource(ABC):
         self.listings: dict[str, Listing] = {}
         """Every folder that has been listed."""
         self._entries = 0
+        self._visible_entries: dict[str, list[tuple[str, bool]]] = {}
 
     @abstractmethod
     def read(self, path: str, limit: int = MAX_LISTED_BYTES) -> bytes:
@@ -94,14 +95,15 @@ class FileSource(ABC):
                 if is_folder:
                     pending.append((path, (*above, real)))
 
-    def _visible(self, folder: str) -> Iterator[tuple[str, bool]]:
+    def _visible(self, folder: str) -> list[tuple[str, bool]]:
         listing = self.listing(folder)
         self._entries += len(listing)
         if self._entries > MAX_ENTRIES:
             raise InputError(Message("project.too_many_entries", limit=MAX_ENTRIES))
-        for name, is_folder in listing.items():
-            if not self.is_hidden(path := posixpath.join(folder, name), is_folder):
-                yield path, is_folder
+        if folder not in self._visible_entries:  # A pattern that ends in `**` visits each folder more than once.
+            entries = ((posixpath.join(folder, name), is_folder) for name, is_folder in listing.items())
+            self._visible_entries[folder] = [entry for entry in entries if not self.is_hidden(*entry)]
+        return self._visible_entries[folder]
 
 
 class FolderSource(FileSource):

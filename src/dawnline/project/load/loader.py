@@ -14,16 +14,16 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name
 from dawnline.model.params.values import Value
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project import root as layout
-from dawnline.project.cache.parse_cache import Auto, CachedEntry
 from dawnline.project.load.datasets import DatasetLibrary
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.file_sources import FileSource
 from dawnline.project.load.space_file import SpaceFile, read_space
 from dawnline.project.load.workflow_file import WorkflowFile, read_workflow
+from dawnline.project.parse_cache import Auto, CachedEntry
 from dawnline.project.problems import ProjectError
 from dawnline.project.root import SPACE_FILE
-from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.base import Context
 

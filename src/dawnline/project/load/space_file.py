@@ -13,8 +13,8 @@ from dawnline.model.dates.schedules.calendars import parse_country
 from dawnline.model.definitions.space import WAREHOUSE, Connection, Environment, Space
 from dawnline.model.definitions.task import SharedParam
 from dawnline.model.fields import Keys, local_path, quote
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.load.file_models import SpaceForm, defaults_form
-from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 
 _COPIED = ("description", "timezone", "priority", "limits", "run_as", "queue", "trusted", "default_connection")

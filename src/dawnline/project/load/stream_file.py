@@ -12,9 +12,9 @@ from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.task import ScriptFile
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.load.file_reader import FileReader
 from dawnline.project.load.space_file import SpaceFile
-from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.sql.binding.render import unfilled_in_sql
 

@@ -1,23 +1,29 @@
-"""Loads the entries under a workflow's `tasks`, and keeps the files that they name for publishing."""
+"""Loads the entries under a workflow's `tasks`, and adds the tasks that read parameters from queries."""
 
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, create_model
 
 from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
-from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, ScriptFile, Task
-from dawnline.model.fields import Keys, check_name, quote
-from dawnline.project.load.dataset_tasks import DatasetTasks
+from dawnline.model.definitions.space import WAREHOUSE
+from dawnline.model.definitions.task import LABEL_TASK, PARAMS_TASK, Param, ScriptFile, Task, TaskKeys, params_task
+from dawnline.model.fields import Keys, Model, check_name, quote
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.load.datasets import DatasetLookup
 from dawnline.project.load.file_models import COMMON_DEFAULTS, TaskForm, task_form, written_types
-from dawnline.project.yaml.nodes import YamlNode
-from dawnline.project.yaml.validation import unknown_key
+from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.yaml.validation import Validator, unknown_key
 from dawnline.tasks.base import Settings, TaskType
 from dawnline.tasks.noop import Noop
+from dawnline.tasks.param_queries import NOT_GIVEN, ParamQueries
 
 _COMMON_KEYS = dict.fromkeys(TaskForm.model_fields).keys()
 _NOT_SETTINGS = set(_COMMON_KEYS)
+_HOW_IT_RUNS = ("retry", "timeout", "queue")
+_WHEN_IT_RUNS = ("after", "join", "depends_on", "disabled", "latest_only")
 
 
 class TaskReader:
@@ -28,7 +34,7 @@ class TaskReader:
         self._connection = connection
         self._contents = lookup.library.contents
         self._validator = lookup.validator
-        self._datasets = DatasetTasks(lookup)
+        self._lookup = lookup
         self.scripts: set[str] = set()
         self.patterns: set[str] = set()
         """The scripts and patterns of the tasks read so far, except those that could not be read."""
@@ -45,7 +51,7 @@ class TaskReader:
         kind = self._type_of(name, node)
         if kind is None:
             return _as_noop(*self._validator.validate(TaskForm, _common_part(node), at))
-        expanded, updates = self._datasets.expand(kind, self._without_foreign_keys(node, kind), at)
+        expanded = self._expand(kind, self._without_foreign_keys(node, kind), at)
         if expanded is None:
             self._validator.invalid_keys.add((*at, kind.name))
             return _as_noop(*self._validator.validate(TaskForm, _common_part(node), at))
@@ -58,7 +64,18 @@ class TaskReader:
             form = form.model_copy(update={"connection": self._connection})
         settings = form.model_dump(mode="json", by_alias=True, exclude=_NOT_SETTINGS, exclude_defaults=True)
         others = tuple(name for name in dict.fromkeys(form.named_connections.values()) if name != form.connection)
+        updates = tuple(self._lookup.updated)
         return _assemble(form, kind.name, settings, also_uses=others, calls=form.callee, updates=updates), node
+
+    def _expand(self, kind: TaskType, node: YamlNode, at: Keys) -> YamlNode | None:
+        self._lookup.updated.clear()
+        if kind.refers_to in ("dataset", "transform"):
+            reported = len(self._validator.problems)
+            self._validator.validate(_own_key_model(kind), node.holding({kind.name: node.child(kind.name)}), at)
+            if self._validator.problems[reported:]:
+                return None
+        added = kind.expand(node, self._lookup)
+        return None if added is None else node.holding(node.entries | added)
 
     def _type_of(self, name: str, node: YamlNode) -> TaskType | None:
         types = written_types()
@@ -122,6 +139,13 @@ class TaskReader:
                 self._validator.report(node.find(("files", index))[0], error)
 
 
+@cache
+def _own_key_model(kind: TaskType) -> type[Model]:
+    """Returns a model of only the type's own key, because the other keys are not there before the expansion."""
+    field = kind.settings.model_fields[kind.name]
+    return create_model(kind.name, __base__=Model, **{kind.name: (field.annotation, field)})  # type: ignore[call-overload,no-any-return]
+
+
 def _common_part(node: YamlNode) -> YamlNode:
     return node.holding({key: value for key, value in node.entries.items() if key in _COMMON_KEYS})
 
@@ -136,3 +160,87 @@ def _assemble(common: TaskForm, type_name: str, settings: dict[str, JsonValue], 
     measures = {name: measure for name, measure in common.outputs.items() if measure}
     # Its parts are validated already.
     return Task.model_construct(type=type_name, settings=settings, measures=measures, **values, **derived)
+
+
+def unread(params: Mapping[str, Param]) -> dict[str, Param]:
+    """Returns placeholders for the parameters that have a query, for a task that runs before the queries."""
+    return {
+        name: Param(value=NOT_GIVEN, scheduled=param.scheduled)
+        for name, param in params.items()
+        if param.query is not None
+    }
+
+
+def with_first_task(name: str, first: Task, tasks: dict[str, Task]) -> dict[str, Task]:
+    """Adds a task that runs before all others."""
+    edge = {"after": {name: "success"}}
+    return {name: first} | {key: task if task.after else task.model_copy(update=edge) for key, task in tasks.items()}
+
+
+class QueriedParams:
+    """Turns parameters that have a `query` into tasks, and adds their positions to `nodes`.
+
+    One task reads the workflow's parameters before all other tasks. A task's own parameters are read just before that
+    task, so that the queries see what its upstream tasks have written.
+    """
+
+    def __init__(self, space: SpaceFile, nodes: dict[str, YamlNode], validator: Validator) -> None:
+        self._space = space
+        self._nodes = nodes
+        self._validator = validator
+
+    def compile(
+        self, params: Mapping[str, Param], node: YamlNode, tasks: dict[str, Task], defaults: Mapping[str, YamlNode]
+    ) -> dict[str, Task]:
+        """`node` has the position of the workflow's `params`."""
+        self._check(params, node)
+        compiled: dict[str, Task] = {}
+        for name, task in tasks.items():
+            if task.params:
+                self._check(task.params, self._nodes[name].child("params"))
+            compiled |= self._before(name, task) if unread(task.params) else {name: task}
+        if not unread(params):
+            return compiled
+        keys = TaskKeys.model_validate({key: defaults[key].plain() for key in _HOW_IT_RUNS if key in defaults})
+        first = self._task(PARAMS_TASK, params, node.holding({"params": node}), keys, {"params": unread(params)})
+        return with_first_task(PARAMS_TASK, first, compiled)
+
+    def _before(self, name: str, task: Task) -> dict[str, Task]:
+        hidden = params_task(name)
+        taken = {key: getattr(task, key) for key in _WHEN_IT_RUNS} | {"params": task.params | unread(task.params)}
+        reader = self._task(hidden, task.params, self._nodes[name], task, taken)
+        # The task keeps its own edges if possible, so that its distance to upstream outputs does not change.
+        kept = task.after if task.join == "all" and "trigger" not in task.after.values() else {}
+        return {hidden: reader, name: task.model_copy(update={"after": kept | {hidden: "success"}, "join": "all"})}
+
+    def _task(
+        self, name: str, params: Mapping[str, Param], node: YamlNode, like: TaskKeys, keys: dict[str, Any]
+    ) -> Task:
+        default = self._space.form.default_connection
+        queries: dict[str, Any] = {
+            key: {"query": param.query, "connection": param.connection or default, "type": param.type}
+            for key, param in params.items()
+            if param.query is not None
+        }
+        connections = tuple(dict.fromkeys(each["connection"] for each in queries.values()))
+        how = {key: getattr(like, key) for key in _HOW_IT_RUNS if key != "queue" or WAREHOUSE not in connections}
+        self._nodes[name] = node.holding(node.entries | {"queries": node.child("params")})
+        return Task.model_construct(
+            description=f"Reads {', '.join(queries)}.",
+            type=ParamQueries.name,
+            settings={"queries": queries},
+            outputs=tuple(queries),
+            also_uses=connections,
+            **how,
+            **keys,
+        )
+
+    def _check(self, params: Mapping[str, Param], node: YamlNode) -> None:
+        for name, param in params.items():
+            if param.query is None:
+                if param.connection:
+                    self._validator.report(node.child(name), Message("project.connection_without_query"))
+            elif param.value is not None:
+                self._validator.report(node.child(name), Message("project.value_and_query", name=name))
+            elif not param.query.strip():
+                self._validator.report(node.child(name), Message("project.empty_query", name=name))

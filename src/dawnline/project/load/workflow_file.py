@@ -18,21 +18,19 @@ from dawnline.model.definitions.workflow import (
     current_names,
 )
 from dawnline.model.diagnostics import Diagnostic
-from dawnline.project.cache.parse_cache import Answers, Auto, Tables
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.check_subjects import CheckedWorkflow
 from dawnline.project.load.datasets import DatasetLibrary, DatasetLookup
 from dawnline.project.load.file_models import WorkflowForm
-from dawnline.project.load.query_params import QueriedParams, unread, with_first_task
 from dawnline.project.load.space_file import read_defaults, with_named_calendar
-from dawnline.project.load.table_producers import tables_of
-from dawnline.project.load.task_entries import TaskReader
-from dawnline.project.load.task_lineage import Trace, trace
+from dawnline.project.load.task_entries import QueriedParams, TaskReader, unread, with_first_task
+from dawnline.project.load.task_lineage import Trace, tables_of, trace
+from dawnline.project.parse_cache import Answers, Auto, Tables
 from dawnline.project.problems import InvalidKeys
 from dawnline.project.root import DATASETS_FOLDER
-from dawnline.project.yaml.nodes import YamlNode
 from dawnline.project.yaml.validation import Validator
 from dawnline.tasks.registry import has_lineage
-from dawnline.tasks.shell.label import label_task
+from dawnline.tasks.shell import label_task
 
 AUTO = "auto"
 """In `depends_on`: the workflows that fill the tables that it reads."""

@@ -13,8 +13,8 @@ from dawnline.messages import Message
 from dawnline.model.characters import CURLY_QUOTES, DASHES, HIDDEN, INVISIBLE, LINE_BREAKS, describe_character
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
+from dawnline.model.yaml_nodes import SourceFile, YamlNode
 from dawnline.project.problems import InvalidKeys, ProjectError
-from dawnline.project.yaml.nodes import SourceFile, YamlNode
 
 MAX_YAML_BYTES = 8 * 2**20
 MAX_DEPTH = 64

@@ -14,9 +14,9 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
+from dawnline.model.yaml_nodes import SourceFile
 from dawnline.project.problems import InvalidKeys, ProjectError
 from dawnline.project.yaml.documents import read_document
-from dawnline.project.yaml.nodes import SourceFile
 from dawnline.project.yaml.spans import TextSpan, read_spans
 
 Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"

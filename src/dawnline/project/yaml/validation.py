@@ -16,8 +16,8 @@ from dawnline.messages import Message
 from dawnline.model.characters import describe_character, first_suspect
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, quote
+from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.problems import InvalidKeys, NameSuggestions, ProjectError
-from dawnline.project.yaml.nodes import YamlNode
 
 _M = TypeVar("_M", bound=BaseModel)
 _LONGEST_SEARCHED = 200

@@ -12,7 +12,6 @@ from dawnline.actions.editor import (
     publish_drafts,
     revisions,
     schedules,
-    upstreams,
 )
 from dawnline.actions.runs.requests import SubmitResult
 from dawnline.project.editing.schemas import FormFields, shapes
@@ -38,7 +37,7 @@ router.add_post("/draft/revert", revisions.revert, "Restore an earlier revision 
 router.add_get("/draft/script", previews.preview_script, "Preview a script with its values.")
 router.add_get("/drafts/changes", publish_drafts.list_changes, "List the drafts that are not published.")
 router.add_get("/drafts/diff", publish_drafts.diff_draft, "Compare a draft with its published version.")
-router.add_get("/drafts/upstreams", upstreams.list_upstreams, "Search the workflows that a draft can depend on.")
+router.add_get("/drafts/upstreams", schedules.list_upstreams, "Search the workflows that a draft can depend on.")
 router.add_post("/previews/schedule", schedules.preview_schedule, "Preview the slots of a schedule.")
 router.add_post("/previews/dependency", schedules.preview_dependency, "Preview what a dependency selects.")
 router.add_get("/workflows/schedule", schedules.read_schedule, "Get the online schedule.", name="read_online_schedule")

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from dawnline.project.cache import parse_cache
-from dawnline.project.cache.parse_cache import read_cache
+from dawnline.project import parse_cache
 from dawnline.project.checks.checker import check_source
 from dawnline.project.load.file_sources import FolderSource
+from dawnline.project.parse_cache import read_cache
 
 
 def valid_cache(path, root):

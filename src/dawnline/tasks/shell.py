@@ -1,4 +1,4 @@
-"""`shell`: a script for bash."""
+"""`shell`: a script for bash. A shell `label` also becomes such a task, because the engine runs no user code."""
 
 import posixpath
 import re
@@ -6,14 +6,29 @@ from collections.abc import Iterator
 
 from dawnline.messages import Message
 from dawnline.model.definitions.task import Script, ScriptFile, Task
-from dawnline.model.definitions.workflow import LABEL_NAME
+from dawnline.model.definitions.workflow import LABEL_NAME, ShellLabel
 from dawnline.model.diagnostics import Diagnostic
+from dawnline.model.jobs import MAX_OUTPUT_BYTES
 from dawnline.tasks.base import ExcelForm, Scope, SqlOn, TaskDisplay, Use
 from dawnline.tasks.common.process import PreparedProcess, ProcessSettings, ProcessTaskType
 
 _PIPEFAIL = ("-eo", "pipefail")
 _STRICT_OPTIONS = {"bash": _PIPEFAIL, "ksh": _PIPEFAIL, "zsh": _PIPEFAIL, "dash": ("-e",), "sh": ("-e",)}
 _COMMENT_OR_VARIABLE = re.compile(r"^[ \t]*#.*|(?<!\\)\$\{?(?P<name>\w+)", re.MULTILINE)
+_LABEL_TIMEOUT_SECONDS = 60.0
+
+# The line has a shell of its own, so that its `exit`, its variables and its syntax errors stay there. The dot keeps
+# `$(...)` from dropping every final newline. `head` ends a line that never stops printing, past an output's limit.
+_LABEL_SCRIPT = """\
+IFS= read -r -d '' _dawnline_line <<'{end}' || true
+{line}
+{end}
+_dawnline_label=$("$BASH" -eo pipefail -c "$_dawnline_line" | head -c {most} && echo .)
+_dawnline_label=${{_dawnline_label%.}}
+export {name}="${{_dawnline_label%$'\\n'}}"
+[ -n "${name}" ] || {{ echo "the label's line printed nothing; make it print the label" >&2; exit 1; }}
+printf '%s\\n' "${name}"
+"""
 
 
 class ShellSettings(ProcessSettings):
@@ -53,3 +68,18 @@ class Shell(ProcessTaskType):
 
     def privileges(self, task: Task) -> Iterator[str | SqlOn]:
         yield Message("tasks.runs_script", language="shell")
+
+
+def label_task(label: ShellLabel) -> Task:
+    """Returns a task that prints the label and gives it as an output."""
+    end = "END_OF_LABEL"
+    while end in label.shell:
+        end += "_"
+    script = _LABEL_SCRIPT.format(line=label.shell, end=end, name=LABEL_NAME, most=MAX_OUTPUT_BYTES + 2)
+    return Task(
+        description=f"Makes the label, {LABEL_NAME}.",
+        type=Shell.name,
+        settings={Shell.name: script},
+        outputs=(LABEL_NAME,),
+        timeout=_LABEL_TIMEOUT_SECONDS,
+    )

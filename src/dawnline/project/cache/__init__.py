@@ -1,1 +1,0 @@
-"""Remembers the result of the last check, so that unchanged files are not parsed again."""
