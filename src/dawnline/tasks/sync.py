@@ -322,9 +322,11 @@ def check_transfer(at: Keys, transfer: Transfer, task: Task, scope: Scope) -> It
             yield Diagnostic(("outputs",), Message("tasks.unknown_sync_output", name=quote(output), outputs=[*OUTPUTS]))
     yield from (Diagnostic((*at, *keys), message) for keys, message in _contradictions(transfer))
     for name, end in transfer.ends.items():
-        yield from _check_name((*at, name, "file"), end.file, scope)
+        for keys, text in (((*at, name, "file"), end.file), ((*at, name, "sheet"), end.sheet)):
+            fields = jinja_fields(text or "", scope.declared)
+            yield from suspects(keys, (field.refusal("name", "${%s}") for field in fields))
+            yield from scope.check_text(keys, text, provided=())
         yield from scope.check_local_path((*at, name, "file"), end.file)
-        yield from _check_name((*at, name, "sheet"), end.sheet, scope)
         if end.table:
             yield from check_table((*at, name, "table"), end.table, scope)
     if transfer.source.query is not None:
@@ -349,11 +351,6 @@ def check_table(keys: Keys, text: str, scope: Scope) -> Iterator[Diagnostic | Us
 def check_query(keys: Keys, text: str, dialect: str, scope: Scope) -> Iterator[Diagnostic | Use]:
     yield from check_not_a_path(keys, "query", text)
     yield from scope.check_sql(keys, text, dialect, is_one_statement=True)
-
-
-def _check_name(keys: Keys, text: str | None, scope: Scope) -> Iterator[Diagnostic | Use]:
-    yield from suspects(keys, (field.refusal("name", "${%s}") for field in jinja_fields(text or "", scope.declared)))
-    yield from scope.check_text(keys, text, provided=())
 
 
 def _check_source_query(at: Keys, source: SyncSource, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:

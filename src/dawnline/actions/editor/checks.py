@@ -16,15 +16,15 @@ from dawnline.messages import code_of
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys
 from dawnline.model.yaml_nodes import SourceFile
-from dawnline.project.checks.checker import ProjectCheck
 from dawnline.project.parse_cache import WorkflowOutline
 from dawnline.project.problems import InvalidKeys, in_file_order
-from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, name_in
+from dawnline.project.root import STREAMS_FOLDER, WORKFLOWS_FOLDER, kind_of, name_in
 from dawnline.project.yaml.documents import read_document
 from dawnline.store.queries import workflow_lists
 from dawnline.store.services import streams
 
 _MOST_PROBLEMS = 200
+_USER_FOLDERS = (WORKFLOWS_FOLDER, STREAMS_FOLDER)
 
 
 class ProblemView(View):
@@ -100,19 +100,13 @@ def check_draft(app: AppContext, query: DraftQuery) -> DraftCheck:
             problems = project.problems_of_streams([str(stream)])
         problems = in_file_order(publish_rights.visible_problems(context, space, problems))
         problems.sort(key=lambda each: each.line)
+        users = (each for each in (() if outline else project.users_of({path})) if kind_of(each) in _USER_FOLDERS)
         return DraftCheck(
             hash=draft.hash,
             problems=list(_problem_views(problems[:_MOST_PROBLEMS], path, content)),
             published=outline and _published(context, space, name, outline),
-            used_by=[] if outline else _users(context, space, project, path),
+            used_by=sorted(each for each in users if app.caller.may_file("viewer", space, each)),
         )
-
-
-def _users(context: ReadContext, space: str, project: ProjectCheck, path: str) -> list[str]:
-    users = (
-        each for each in project.users_of({path}) if name_in(WORKFLOWS_FOLDER, each) or name_in(STREAMS_FOLDER, each)
-    )
-    return sorted(each for each in users if context.caller.may_file("viewer", space, each))
 
 
 def problem_view(problem: Diagnostic, keys: Keys | None) -> ProblemView:

@@ -83,7 +83,11 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
         files, next_ = _page(context, query, DATASETS_FOLDER, DatasetForm)
         if not files:
             return NamedPage(items=[], next=None)
-        online, params, spaces = _online(context, space), _params(context, space), reads.spaces(context.connection)
+        online, spaces = _online(context, space), reads.spaces(context.connection)
+        params: dict[str, Param] = {}
+        with suppress(EditBlockedError):  # A table's name may use a parameter of the space.
+            draft = workflow_lists.draft(context.connection, space.name, SPACE_FILE)
+            params = read_written(context, space, draft).file.form.params
         owners = {name: each for each in online for task in each.spec.tasks.values() for name in task.updates}
         owned = (file.name for file, _ in files if file.name in owners)
         latest = {
@@ -139,14 +143,6 @@ def list_transforms(app: AppContext, query: LibraryQuery) -> NamedPage[Transform
 
 def _online(context: ReadContext, space: Space) -> list[Version]:
     return [each.version for each in context.visible(space.name) if each.online]
-
-
-def _params(context: ReadContext, space: Space) -> dict[str, Param]:
-    """Reads the space's parameters, because a table's name may use one."""
-    with suppress(EditBlockedError):
-        draft = workflow_lists.draft(context.connection, space.name, SPACE_FILE)
-        return read_written(context, space, draft).file.form.params
-    return {}
 
 
 def _page(

@@ -15,7 +15,7 @@ from dawnline.model.definitions.workflow import ShellLabel, check_task_count
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import check_name, project_path, quote
 from dawnline.project.check_subjects import CheckedWorkflow
-from dawnline.project.checks.tasks import Blobs
+from dawnline.project.checks.workflows import Blobs
 from dawnline.project.load.file_sources import MAX_LISTED_BYTES, check_size
 from dawnline.project.load.space_file import connection_problems
 from dawnline.tasks.registry import task_type

@@ -89,7 +89,7 @@ def _with_keys(workflow: Document, own: _KeyChanges, of_tasks: _KeyChanges) -> D
         return entries(value) | keys if keys else value
 
     def tasks(value: Plain) -> Plain:
-        return _values(value, lambda task: changed(task, of_tasks)) if isinstance(value, dict) else value
+        return {key: changed(task, of_tasks) for key, task in value.items()} if isinstance(value, dict) else value
 
     return entries(changed(workflow, {**own, "tasks": tasks}))
 
@@ -115,8 +115,11 @@ def with_dataset(document: Plain, folder: str, old: str, new: str) -> Plain:
         return new if name == old else name
 
     def applied(value: Plain) -> Plain:
-        changes = {key: each for key in ("inputs", "outputs") if (each := entries(entries(value).get(key)))}
-        return entries(value) | {key: _values(each, renamed) for key, each in changes.items()} if changes else value
+        changes: Document = {}
+        for key in ("inputs", "outputs"):
+            if named := entries(entries(value).get(key)):
+                changes[key] = {name: renamed(each) for name, each in named.items()}
+        return entries(value) | changes if changes else value
 
     keys = {"dataset": renamed, "on_datasets": _each(renamed), "datasets": _each(renamed)}
     document = _changing(document, keys | _type_keys("dataset", renamed) | _type_keys("transform", applied))
@@ -132,7 +135,7 @@ def _transform_with(transform: Document, old: str, new: str) -> Document:
     inputs, outputs = transform.get("inputs"), entries(transform.get("outputs"))
     named = entries(inputs) or {str(name): name for name in listed(inputs)}
     if old in named.values():
-        transform = transform | {"inputs": _values(named, lambda name: new if name == old else name)}
+        transform = transform | {"inputs": {key: new if name == old else name for key, name in named.items()}}
     if old in outputs and "dataset" not in entries(output := outputs[old]):
         whole = entries(output) if "sql" in entries(output) else {"sql": output}
         transform = transform | {"outputs": outputs | {old: whole | {"dataset": new}}}
@@ -169,10 +172,6 @@ def _changing(value: Plain, changes: _KeyChanges, *, is_named: bool = False) -> 
 
 def _each(change: Callable[[Plain], Plain]) -> Callable[[Plain], Plain]:
     return lambda value: list(map(change, value)) if isinstance(value, list) else change(value)
-
-
-def _values(mapping: Document, change: Callable[[Plain], Plain]) -> Document:
-    return {key: change(value) for key, value in mapping.items()}
 
 
 def _without(value: Plain, *keys: str) -> Plain:

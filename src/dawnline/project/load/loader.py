@@ -95,7 +95,7 @@ class Loader:
 
     def read_library(self, before: Mapping[str, CachedEntry]) -> None:
         """Reads the datasets and transforms. Call it before loading any workflow."""
-        found = {folder: self._paths(folder) for folder in (layout.DATASETS_FOLDER, layout.TRANSFORMS_FOLDER)}
+        found = {folder: self._paths(folder) for folder in self.library.paths}
         self.problems += self.library.read(found, before)
 
     def streams(self) -> dict[str, "StreamFile"]:

@@ -38,12 +38,14 @@ def read_stream(node: YamlNode, validator: Validator, space: SpaceFile, contents
             files[file] = contents.script(file) if keys[0] == "flink_sql" else contents.listed_file(file)
         except InputError as error:
             validator.report(node.find(keys)[0], error, keys)
-    definition = None
+    definition, read = None, contents.blobs.__getitem__
     if not validator.problems[reported:] and not space.lost:
         try:
-            definition = _definition(stream, files, space, contents.blobs.__getitem__)
-            check_stream(definition, space.space, contents.blobs.__getitem__)
-            _check_filled(written_sql(stream, files, contents.blobs.__getitem__), stream, space)
+            definition = _definition(stream, files, space, read)
+            check_stream(definition, space.space, read)
+            sql, declared = written_sql(stream, files, read), {*space.form.params, *stream.params, *stream.params_env}
+            for offset, problem in unfilled_in_sql(sql, "flinksql", declared):
+                raise StreamError(problem, (stream.kind,), sql.count("\n", 0, offset) + 1)
         except StreamError as error:
             validator.problems.append(_locate(error, stream, node))
             definition = None
@@ -59,11 +61,6 @@ def check_stream(definition: StreamDefinition, space: Space, read: Read) -> None
         raise StreamError(Message("project.stream_files_differ"), ())
     for overrides in ({}, *(each.params for each in space.environments.values())):
         refuse_old_keys(compile_stream(definition, read, overrides))
-
-
-def _check_filled(sql: str, stream: Stream, space: SpaceFile) -> None:
-    for offset, problem in unfilled_in_sql(sql, "flinksql", {*space.form.params, *stream.params, *stream.params_env}):
-        raise StreamError(problem, (stream.kind,), sql.count("\n", 0, offset) + 1)
 
 
 def _named_files(stream: Stream) -> Iterator[tuple[Keys, str]]:

@@ -9,14 +9,7 @@ from functools import cache, cached_property
 from dawnline.errors import error_of
 from dawnline.messages import Message
 from dawnline.model.definitions.task import LABEL_TASK, Dependency, Edge, Task
-from dawnline.model.definitions.workflow import (
-    Definition,
-    OnDatasets,
-    ShellLabel,
-    Workflow,
-    check_task_count,
-    current_names,
-)
+from dawnline.model.definitions.workflow import Definition, ShellLabel, Workflow, check_task_count, current_names
 from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.yaml_nodes import YamlNode
 from dawnline.project.check_subjects import CheckedWorkflow
@@ -200,7 +193,7 @@ def _with_datasets(
             place = node.entries.get("datasets", node).find((index,))[0]
             if not lookup.exists(DATASETS_FOLDER, name, place):
                 lookup.validator.invalid_keys.add(("on_datasets",))
-        starts = OnDatasets(datasets=tuple(dict.fromkeys(names)), when=starts.when)
+        starts = starts.model_copy(update={"datasets": tuple(dict.fromkeys(names))})
     elif starts:
         # A dataset that the workflow writes would start the workflow again and again.
         own = {name for task in tasks.values() for name in task.updates}
@@ -208,7 +201,7 @@ def _with_datasets(
         names = tuple(name for name in dict.fromkeys(read) if name and name not in own)
         if not names and not lookup.validator.invalid_keys.affects("tasks"):
             lookup.validator.report(node, Message("datasets.nothing_to_wait_for"))
-        starts = OnDatasets(datasets=names, when=starts.when) if names else None
+        starts = starts.model_copy(update={"datasets": names}) if names else None
     return workflow.model_copy(update={"tasks": tasks, "on_datasets": starts})
 
 
