@@ -1,6 +1,6 @@
 import pytest
 
-from dawnline.engine.loop.clock import SETTLE_SECONDS, SteadyClock
+from dawnline.engine.loop.monitors import SETTLE_SECONDS, SteadyClock
 
 DAYS = 3 * 86400
 

@@ -41,7 +41,7 @@ def scrape(app: AppContext) -> bytes:
         spaces = gauges.space_names(connection)
         if engine.leads:
             metrics += _of_instances(spaces, gauges.unfinished(connection), gauges.failed_and_stale(connection))
-        metrics += _of_events(spaces, engine.tally.events.copy())
+        metrics += _of_events(spaces, engine.counters.events.copy())
         is_up = True
     if engine.leads and not engine.fault:
         with suppress(UnavailableError):
@@ -65,11 +65,13 @@ def _of_server(app: AppContext, database_is_up: bool) -> Iterator[Metric]:
     yield _gauge("leader", "Whether this server runs the engine and the timer.", engine.leads and engine.timer)
     yield _gauge("database_up", "Whether the state database answers.", database_is_up)
     yield _gauge("disk_free_bytes", "Free space on the home's disk.", measure(app.home.root).free)
-    yield _gauge("disk_full", "Whether new work has stopped for lack of disk space.", engine.lack_of_room is not None)
+    yield _gauge("disk_full", "Whether new work has stopped for lack of disk space.", engine.disk_problem is not None)
     yield _gauge("engine_failing", "Whether the engine's last batch failed.", engine.fault is not None)
-    yield _counter("engine_faults", "Batches that failed.", engine.tally.faults)
+    yield _counter("engine_faults", "Batches that failed.", engine.counters.faults)
     if engine.leads:
-        yield _gauge("engine_last_batch_timestamp_seconds", "When the engine last committed.", engine.tally.last_batch)
+        yield _gauge(
+            "engine_last_batch_timestamp_seconds", "When the engine last committed.", engine.counters.last_batch
+        )
     if servers := engine.leadership.servers:
         up = sum(each.is_up for each in servers)
         yield _gauge(

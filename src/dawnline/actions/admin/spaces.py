@@ -90,9 +90,9 @@ def settings_to_store(context: ReadContext, stored: Space | None, sent: Space, *
     if stored is None:
         caller.require_admin("new_space")
     if stored is None or caller.is_admin:
-        return trust_checks.settle_space(context, space, force=force)
+        return trust_checks.check_space(context, space, force=force)
     # Their copy of the project is not where the server's tasks run.
-    space = trust_checks.settle_space(context, space.rooted_at(stored.root))
+    space = trust_checks.check_space(context, space.rooted_at(stored.root))
     if changed := changed_settings(stored, space):
         if barred := [key for key in changed if key not in _SPACE_ADMIN_KEYS]:
             caller.require_admin("settings", keys=barred)

@@ -23,7 +23,7 @@ from dawnline.store.services import streams
 _MOST_REASONS = 20
 
 
-def settle_space(context: ReadContext, space: Space, *, force: bool = False) -> Space:
+def check_space(context: ReadContext, space: Space, *, force: bool = False) -> Space:
     """Returns the settings to store, or refuses them."""
     spaces = reads.spaces(context.connection)
     stored = spaces.get(space.name)

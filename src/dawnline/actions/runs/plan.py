@@ -1,26 +1,28 @@
 """Turns a request into a plan. This does not use the engine, so a large plan can be made in a subprocess."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from dawnline.actions.access.rights import sql_names
+from dawnline.actions.access.rights import Caller, sql_names
 from dawnline.actions.common import trust_checks
+from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.common.requests import check_confirmed
 from dawnline.actions.common.responses import PlannedInstance, planned
 from dawnline.actions.runs import requests, selectors
 from dawnline.actions.runs.late_writes import LatestDates
-from dawnline.actions.runs.replaced_tables import ReadLineage, ReplacedTables
+from dawnline.actions.runs.replaced_tables import ReadLineage, ReplacedTables, TableRefills
 from dawnline.actions.runs.requests import AnyLaunch, LeftOutInstance, PlanSummary, SelectedInstance
-from dawnline.actions.runs.table_refills import TableRefills
 from dawnline.core.planning import ordering, request_kinds
 from dawnline.core.planning.expansion import add_upstream, would_go_stale
 from dawnline.core.planning.ordering import Plan, make_plan
 from dawnline.core.planning.request_kinds import leave_out_stale_readers
-from dawnline.core.planning.selection import PlanLimits, SelectedSlot, Selection
+from dawnline.core.planning.selection import LARGEST_PLAN, PlanLimits, SelectedSlot, Selection
 from dawnline.core.rules.tasks.reset import next_values
 from dawnline.core.rules.tasks.staleness import same_date
 from dawnline.core.state.descriptions import describe_instance
@@ -31,7 +33,11 @@ from dawnline.errors import ForbiddenError, InputError
 from dawnline.messages import Message, code_of, join
 from dawnline.model.definitions.param_names import parse_address
 from dawnline.model.params.values import check_given, check_given_values
+from dawnline.store.catalog import read_catalog
+from dawnline.store.database import Location, connect
 from dawnline.store.queries import reads
+from dawnline.store.scheduler.batch_writer import pack_steps
+from dawnline.tasks.registry import task_type
 
 _REASONS_NAMED = 5
 _CATCHUP_SEQUENCES: dict[str, ordering.Sequence] = {"ordered": "asc", "until_failure": "until_failure"}
@@ -121,6 +127,25 @@ def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_l
     plan = latest.make_plan(sequence, ignore_dependencies=request.ignore_dependencies)
     operation = Operation(kind, name, context.caller.name, request.request_id, terms)
     return _proposal(context, selection, request, operation, plan, values, latest)
+
+
+def propose_large(
+    database: Location, request: AnyLaunch, environment: str | None, caller: Caller, as_json: bool
+) -> ProposedPlan:
+    """Runs in a subprocess."""
+    with connect(database).begin() as connection:
+        context = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
+        plan = propose(context, request, LARGEST_PLAN, partial(LineageCache().read, database))
+    if request.dry_run:
+        plan = plan._replace(steps=[])
+    elif not plan.operation.edits_instances:  # The engine checks the steps of a rerun against running instances.
+        plan.operation.measure(plan.steps)
+        plan = plan._replace(steps=[], pieces=pack_steps(plan.steps))
+    return plan._replace(summary=encode_summary(plan.summary)) if as_json else plan
+
+
+def encode_summary(summary: PlanSummary | bytes) -> bytes:
+    return summary if isinstance(summary, bytes) else summary.model_dump_json().encode()
 
 
 def _plan_lines(plan: Plan, values: PlannedValues) -> Iterator[object]:

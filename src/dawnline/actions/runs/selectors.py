@@ -5,7 +5,7 @@ from datetime import datetime
 from dawnline.actions.common import trust_checks
 from dawnline.actions.common.read_context import NamedInstance, ReadContext, require_online
 from dawnline.actions.runs import requests
-from dawnline.actions.runs.table_refills import TableRefills
+from dawnline.actions.runs.replaced_tables import TableRefills
 from dawnline.core.planning import request_kinds
 from dawnline.core.planning.request_kinds import RerunSelector, Scope, add_readers, pick_rerun, select_repair, task_in
 from dawnline.core.planning.selection import SelectedSlot, Selection

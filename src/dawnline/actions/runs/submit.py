@@ -4,31 +4,25 @@ A large plan is made in a subprocess, so that planning never holds the interpret
 """
 
 import json
-import time
 from collections import deque
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from dawnline.actions.access.rights import Caller
 from dawnline.actions.common.app_context import AppContext
-from dawnline.actions.common.lineage_cache import LineageCache
 from dawnline.actions.common.read_context import ReadContext
 from dawnline.actions.queries.instances.operations import items_of
 from dawnline.actions.runs import requests
-from dawnline.actions.runs.plan import ProposedPlan, propose
+from dawnline.actions.runs.plan import ProposedPlan, encode_summary, propose, propose_large
 from dawnline.actions.runs.requests import AnyLaunch, PlanSummary, SelectedInstance, SubmitResult
-from dawnline.core.planning.selection import LARGEST_PLAN, PlanLimits, PlanTooLargeError
+from dawnline.core.planning.selection import PlanLimits, PlanTooLargeError
 from dawnline.engine.commands.operations import ReserveOperationId, SubmitOperation
 from dawnline.engine.loop.transaction import Transaction
 from dawnline.errors import InputError, UnavailableError
 from dawnline.messages import Message
-from dawnline.store.catalog import read_catalog
-from dawnline.store.database import Location, connect
 from dawnline.store.queries import reads
-from dawnline.store.scheduler.batch_writer import pack_steps, write_piece
+from dawnline.store.scheduler.batch_writer import write_piece
 from dawnline.subprocess_call import call_in_subprocess
-from dawnline.tasks.registry import task_type
 
 SMALL_PLAN = PlanLimits(instances=25_000, dependencies=100_000)
 """Making a plan of up to this size takes less time than starting a subprocess for it."""
@@ -49,7 +43,7 @@ def launch_as_json(app: AppContext, request: AnyLaunch) -> bytes:
     """Like `launch`, but a large plan's subprocess encodes the result. Doing that here would slow the engine down."""
     operation, summary = _launch(app, request, None, as_json=True)
     # The id is known only now. Decoding the JSON to add the id would cost far more time and memory.
-    return b'{"operation":' + json.dumps(operation).encode() + b"," + _encode(summary).removeprefix(b"{")
+    return b'{"operation":' + json.dumps(operation).encode() + b"," + encode_summary(summary).removeprefix(b"{")
 
 
 def _launch(
@@ -64,14 +58,14 @@ def _launch(
             rows = reads.items(context.connection, known, (), None, None)
             items = items_of(context, [row for row in rows if context.may_all("viewer", [row.definition_id])])
             return known, PlanSummary(instances=[SelectedInstance.model_validate(dict(item)) for item in items])
-        if app.engine.lack_of_room and not (request.dry_run or catchup_of):
-            raise UnavailableError(app.engine.lack_of_room)
+        if app.engine.disk_problem and not (request.dry_run or catchup_of):
+            raise UnavailableError(app.engine.disk_problem)
         if not (request.confirmed in _large_digests or _is_clearly_large(context, request)):
             with suppress(PlanTooLargeError):
                 plan = propose(context, request, SMALL_PLAN, partial(app.tracer.read, app.location))
     if plan is None:
         arguments = app.location, request, app.engine.environment, app.caller, as_json
-        plan = call_in_subprocess(Message("errors.work_plan"), _plan_large, *arguments, is_unwanted=app.is_unwanted)
+        plan = call_in_subprocess(Message("errors.work_plan"), propose_large, *arguments, is_unwanted=app.is_unwanted)
         if plan.digest:
             _large_digests.append(plan.digest)
     if request.dry_run:
@@ -95,24 +89,6 @@ def _is_clearly_large(context: ReadContext, request: AnyLaunch) -> bool:
             if len(slots) == _SAMPLED_SLOTS:
                 instances += seconds * (len(slots) - 1) / (slots[-1].at.timestamp() - slots[0].at.timestamp())
     return request.between is None and instances > SMALL_PLAN.instances
-
-
-def _plan_large(
-    database: Location, request: AnyLaunch, environment: str | None, caller: Caller, as_json: bool
-) -> ProposedPlan:
-    with connect(database).begin() as connection:
-        context = ReadContext(connection, read_catalog(connection, task_type), time.time(), environment, caller)
-        plan = propose(context, request, LARGEST_PLAN, partial(LineageCache().read, database))
-    if request.dry_run:
-        plan = plan._replace(steps=[])
-    elif not plan.operation.edits_instances:  # The engine checks the steps of a rerun against running instances.
-        plan.operation.measure(plan.steps)
-        plan = plan._replace(steps=[], pieces=pack_steps(plan.steps))
-    return plan._replace(summary=_encode(plan.summary)) if as_json else plan
-
-
-def _encode(summary: PlanSummary | bytes) -> bytes:
-    return summary if isinstance(summary, bytes) else summary.model_dump_json().encode()
 
 
 def _store_piece(operation_id: int, piece: bytes, transaction: Transaction) -> None:

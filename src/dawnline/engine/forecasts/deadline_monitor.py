@@ -81,7 +81,7 @@ class DeadlineMonitor:
         """The deadlines to forecast now: those of slots that are due, or else each workflow's next within a day."""
         if self._forecast_at <= now < self._next_forecast:
             return []
-        marker = durations.pulse(connection)
+        marker = durations.change_marker(connection)
         if marker == self._marker and 0 <= now - self._forecast_at < _QUIET_PAUSE:
             return []
         self._marker, self._forecast_at, self._next_forecast = marker, now, now + _LEAST_PAUSE

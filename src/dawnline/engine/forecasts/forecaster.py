@@ -30,7 +30,7 @@ class _PrepareRequest(EngineQuery[tuple[tuple[int, ...], ForecastRequest]]):
     def read(self, view: BatchView) -> tuple[tuple[int, ...], ForecastRequest]:
         state = view.state
         settings = dict(state.workers), state.default_queue, state.timer_since, self.environment
-        return durations.pulse(view.connection), ForecastRequest(self.subjects, *settings)
+        return durations.change_marker(view.connection), ForecastRequest(self.subjects, *settings)
 
 
 class Forecaster:

@@ -21,11 +21,10 @@ from dawnline.core.state.instances import Attempt
 from dawnline.core.state.states import LOCAL
 from dawnline.core.state.workflows import Catalog
 from dawnline.engine.loop.batch import Batch, BatchView, EngineCommand, EngineQuery
-from dawnline.engine.loop.clock import SteadyClock
 from dawnline.engine.loop.counters import EngineCounters
-from dawnline.engine.loop.disk_monitor import DiskMonitor
 from dawnline.engine.loop.job_builder import JobBuilder
 from dawnline.engine.loop.leadership import Leadership, NotLeadingError
+from dawnline.engine.loop.monitors import DiskMonitor, SteadyClock
 from dawnline.engine.loop.recovery import recover
 from dawnline.engine.loop.shared_catalog import SharedCatalog
 from dawnline.engine.loop.transaction import Transaction
@@ -106,10 +105,10 @@ class Engine:
         self._catalog = SharedCatalog()
         self._timer_copy: tuple[Catalog | None, float, Catalog] = None, 0, Catalog()
         """The published catalog and the time at which the engine's own catalog was last copied, and the copy."""
-        self.tally = EngineCounters(self._catalog)
+        self.counters = EngineCounters(self._catalog)
         self.fault: str | None = None
         """Why the last batch failed, if it did."""
-        self.lack_of_room: str | None = None
+        self.disk_problem: str | None = None
         """The message for users while the disk is too full for new work."""
         self.is_idle = False
         """Whether no work can proceed without a timer or an operator."""
@@ -139,7 +138,7 @@ class Engine:
     def start(self, loaded: Callable[[], None]) -> None:
         """Returns once the stored state is in memory. The engine's thread calls `loaded` after every loading."""
         self._loaded = loaded
-        self.tally.start()
+        self.counters.start()
         self._thread.start()
         self.leadership.start(partial(self._inbox.put, None))
         self._inbox.put(None)
@@ -154,7 +153,7 @@ class Engine:
         self._thread.join()
         self.leadership.stop()
         self.executor.close()
-        self.tally.stop()
+        self.counters.stop()
 
     def ask(self, query: EngineQuery[T]) -> T:
         return self._send(query)
@@ -205,10 +204,10 @@ class Engine:
                         self._serve(connection, term)
             except _RequestFailedError as failure:
                 self._note_fault(failure.cause)
-                _refuse([failure.request], failure.cause, self.lack_of_room)
+                _refuse([failure.request], failure.cause, self.disk_problem)
             except Exception as error:
                 self._note_fault(error)
-                _refuse(self._take(0), error, self.lack_of_room)
+                _refuse(self._take(0), error, self.disk_problem)
                 time.sleep(_PAUSE_AFTER_FAULT)
         _refuse(self._take(0), UnavailableError(Message("engine.stopping")))
 
@@ -217,7 +216,7 @@ class Engine:
         self._catalog.withdraw()
         if isinstance(error, NotLeadingError):
             return
-        self.tally.faults += 1
+        self.counters.faults += 1
         if not isinstance(error, OperationalError | UnavailableError | InputError):
             log.error("a batch failed; none of its effects happened, and memory is rebuilt", exc_info=error)
         elif self.fault is None:
@@ -233,7 +232,7 @@ class Engine:
 
     def _check_disk(self) -> None:
         """A server in a cluster keeps no state on its own disk and runs no tasks, so its disk is not checked."""
-        self.lack_of_room = None if self.leadership.is_shared else self._disk.check()
+        self.disk_problem = None if self.leadership.is_shared else self._disk.check()
 
     def _stand_by(self) -> None:
         """Keeps the workflows compiled, because compiling them is the slowest part of taking over."""
@@ -274,11 +273,11 @@ class Engine:
                     jumped = clock.advance()
                     core.begin(clock.now, jumped=jumped)
                     worker_pool.advance(time.monotonic())
-                    view = core.state, connection, worker_pool, self.lack_of_room, lambda: core.next_batch == clock.now
+                    view = core.state, connection, worker_pool, self.disk_problem, lambda: core.next_batch == clock.now
                     replies = self._apply_all(messages, Batch(*view, core, job_builder))
                     default_queue = DEFAULT_QUEUE if self.leadership.is_shared else LOCAL
                     workers = {**worker_pool.review(is_reachable=self.timer), LOCAL: self.workers}
-                    core.set_workers({} if self.lack_of_room else workers, default_queue)
+                    core.set_workers({} if self.disk_problem else workers, default_queue)
                     changes = core.finish()
                     jobs, failures = self._make_jobs(core, changes.starts, job_builder)
                     history.save(changes, core.state.counters)
@@ -288,7 +287,7 @@ class Engine:
                 self._retries = [each for each in others if not each.reply.done()]
                 raise
             except Exception as error:
-                _refuse(messages, error, self.lack_of_room)
+                _refuse(messages, error, self.disk_problem)
                 raise
             self._note_success()
             # Commit first: a crash after a spawn must find its attempt, and an answer means that it is on disk.
@@ -298,7 +297,7 @@ class Engine:
                 self._announce(core, changes, replies)
             if self._stopping:
                 return
-            self.is_idle = not self.timer and core.is_idle and not (self.lack_of_room and core.state.active)
+            self.is_idle = not self.timer and core.is_idle and not (self.disk_problem and core.state.active)
             due = clock.now if failures else core.next_batch
             messages = failures + self._take(_LONGEST_SLEEP if due is None else min(clock.until(due), _LONGEST_SLEEP))
 
@@ -362,7 +361,7 @@ class Engine:
     def _announce(self, core: Scheduler, changes: Changes, replies: list[Callable[[], None]]) -> None:
         if changes.alters_catalog:
             self._catalog.publish(core.state.catalog)
-        self.tally.committed(changes.events, core.state.now)
+        self.counters.committed(changes.events, core.state.now)
         if changes.tasks or changes.events or changes.instances or changes.operations or changes.attempts:
             self.changed_at = core.state.now
         for reply in replies:

@@ -24,7 +24,7 @@ class ReadinessCheck:
     async def problem(self) -> str | None:
         """Says why the server is not ready. The caller has no token, so it names no path and no database error."""
         engine = self._app.engine
-        if engine.lack_of_room:
+        if engine.disk_problem:
             return Message("api.not_ready_disk")
         if engine.fault:
             return Message("api.not_ready_state")

@@ -20,9 +20,9 @@ from dawnline import __version__
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.publishing.activation import ActivationResult, start_catchups
 from dawnline.engine.alerts.service import LINGER_SECONDS, AlertService
-from dawnline.engine.loop.disk_monitor import DiskMonitor
 from dawnline.engine.loop.engine import Engine
 from dawnline.engine.loop.leadership import Leadership, Lease
+from dawnline.engine.loop.monitors import DiskMonitor
 from dawnline.engine.streams.reconciler import Reconciler
 from dawnline.errors import UnavailableError
 from dawnline.execution.attempts.disk_space import is_full

@@ -55,7 +55,7 @@ def timer_of(connection: Connection, workflow: int) -> tuple[bool | None, int]:
     return row.timer, row.fired
 
 
-def pulse(connection: Connection) -> tuple[int, ...]:
+def change_marker(connection: Connection) -> tuple[int, ...]:
     """Returns a value that changes whenever something happens that could change a forecast."""
     counters = connection.execute(select(*t.engine_state.c["instance", "attempt", "success", "revision"])).one()
     return (*counters, connection.scalar(select(func.max(t.event.c.sequence))) or 0)

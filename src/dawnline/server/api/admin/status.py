@@ -72,7 +72,7 @@ def status(app: CurrentApp) -> ServerStatus:
         running=running,
         idle=engine.is_idle,
         environment=engine.environment,
-        problem=engine.lack_of_room or engine.fault,
+        problem=engine.disk_problem or engine.fault,
     )
 
 
