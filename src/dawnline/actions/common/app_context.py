@@ -41,7 +41,7 @@ class AppContext:
     publishing: threading.Lock = field(default_factory=threading.Lock)
     """Held from the check of a publication until its commit, so that two changes cannot form a cycle."""
     forecaster: Forecaster = field(default_factory=Forecaster)
-    tracer: LineageCache = field(default_factory=LineageCache)
+    lineage: LineageCache = field(default_factory=LineageCache)
     parse_caches: dict[str, ParseCache] = field(default_factory=dict)
     """By space, so that a check of the drafts loads only the files that have changed."""
     check_locks: dict[str, threading.Lock] = field(default_factory=dict)

@@ -93,7 +93,7 @@ def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView
         latest = {
             name: event_log.latest_dataset_update(context.connection, owners[name].workflow_id, name) for name in owned
         }
-    traces = app.tracer.read(app.location, online, spaces)
+    traces = app.lineage.read(app.location, online, spaces)
     reading: dict[TableRef | None, set[str]] = {}
     started: dict[str, set[str]] = {}
     for version in online:

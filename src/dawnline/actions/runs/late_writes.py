@@ -112,7 +112,7 @@ def review_late_writes(app: AppContext, stopping: threading.Event) -> None:
             writes, reads = late_writes.read(context.connection)
             if not (writes or reads):
                 return
-            tables = ReplacedTables(context, partial(app.tracer.read, app.location))
+            tables = ReplacedTables(context, partial(app.lineage.read, app.location))
             ids = {each.workflow for each in writes} | {each.workflow for each in reads}
             versions = {id_: context.catalog.by_id[id_].version for id_ in ids}
             tables.trace(versions.values())

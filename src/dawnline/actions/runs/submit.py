@@ -62,7 +62,7 @@ def _launch(
             raise UnavailableError(app.engine.disk_problem)
         if not (request.confirmed in _large_digests or _is_clearly_large(context, request)):
             with suppress(PlanTooLargeError):
-                plan = propose(context, request, SMALL_PLAN, partial(app.tracer.read, app.location))
+                plan = propose(context, request, SMALL_PLAN, partial(app.lineage.read, app.location))
     if plan is None:
         arguments = app.location, request, app.engine.environment, app.caller, as_json
         plan = call_in_subprocess(Message("errors.work_plan"), propose_large, *arguments, is_unwanted=app.is_unwanted)

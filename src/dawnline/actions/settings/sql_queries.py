@@ -8,7 +8,7 @@ from dawnline.actions.common import trust_checks
 from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.requests import ApiRequest
 from dawnline.actions.common.responses import View
-from dawnline.engine.loop.job_secrets import find_target
+from dawnline.engine.loop.job_builder import find_target
 from dawnline.errors import InputError
 from dawnline.execution.executors.supervisor import PendingQuery
 from dawnline.messages import join

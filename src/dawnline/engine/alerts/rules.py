@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.core.state.workflows import Catalog, LiveWorkflow
-from dawnline.engine.loop.job_secrets import read_secret
+from dawnline.engine.loop.job_builder import read_secret
 from dawnline.errors import InputError
 from dawnline.home import Home
 from dawnline.messages import Language, Message

@@ -12,7 +12,7 @@ from dawnline.connectors.flink.definition import StreamDefinition
 from dawnline.connectors.flink.jars import runner_jar
 from dawnline.connectors.flink.programs import FlinkProgram, compile_stream
 from dawnline.connectors.flink.rest_client import FlinkCluster
-from dawnline.engine.loop.job_secrets import read_secret
+from dawnline.engine.loop.job_builder import read_secret
 from dawnline.errors import InputError, NewerVersionError
 from dawnline.home import Home
 from dawnline.messages import Message

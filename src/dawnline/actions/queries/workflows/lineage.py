@@ -105,7 +105,7 @@ def _flows(app: AppContext, space: str | None) -> _Flows:
     with app.read_context() as context:
         online, spaces = [each for each in context.visible(space) if each.online], reads.spaces(context.connection)
     # No transaction is open here, because tracing may take seconds.
-    traces = app.tracer.read(app.location, [each.version for each in online], spaces)
+    traces = app.lineage.read(app.location, [each.version for each in online], spaces)
     flows = _Flows(pending=len(online) - len(traces))
     for workflow in online:
         if traced := traces.get(workflow.id):
