@@ -143,12 +143,12 @@ class Connector:
         return None
 
     def reader(self) -> Reader:
-        from dawnline.connectors.dbapi.reader import read
+        from dawnline.connectors.dbapi.transfer import read
 
         return read
 
     def writer_class(self) -> "type[TableWriter]":
         """Loads a table for a sync. The default uses INSERT; a subclass can use the database's bulk load."""
-        from dawnline.connectors.dbapi.writer import DbApiWriter
+        from dawnline.connectors.dbapi.transfer import DbApiWriter
 
         return DbApiWriter

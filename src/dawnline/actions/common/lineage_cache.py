@@ -17,8 +17,7 @@ from dawnline.model.definitions.workflow import Definition
 from dawnline.project.load.replaced_tables import RefilledTable, duplicating_writes, refilled_tables
 from dawnline.project.load.script_lineage import with_guesses
 from dawnline.project.load.task_lineage import trace
-from dawnline.sql.lineage.effects import TableRef
-from dawnline.sql.lineage.graph import LineageEdge, edges_of
+from dawnline.sql.lineage.effects import LineageEdge, TableRef, edges_of
 from dawnline.store.database import Location, connect
 from dawnline.store.scheduler.publishing import read_blob
 from dawnline.subprocess_call import call_in_subprocess

@@ -11,8 +11,7 @@ from dawnline.errors import InputError, NotFoundError, did_you_mean
 
 if TYPE_CHECKING:
     from dawnline.project.load.loader import Project
-    from dawnline.sql.lineage.effects import TableRef
-    from dawnline.sql.lineage.graph import LineageEdge
+    from dawnline.sql.lineage.effects import LineageEdge, TableRef
 
 _UNKNOWN_NAMED = 10
 
@@ -26,7 +25,7 @@ def lineage(
 ) -> None:
     """Show the upstream and downstream tables of a table."""
     from dawnline.project.checks.checker import check_project
-    from dawnline.sql.lineage.graph import edges_of, follow
+    from dawnline.sql.lineage.effects import edges_of, follow
 
     project = check_project(CliContext().root)
     tasks = [(name, *each) for name, file in project.workflows.items() for each in file.trace.items()]

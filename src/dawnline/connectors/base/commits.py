@@ -1,6 +1,5 @@
 """Records what an attempt commits, so that it is not retried on top of its own changes."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -100,5 +99,5 @@ def settle_rename(commits: CommitLog, pending: PendingCommit) -> None:
 
 
 def _identity(path: Path) -> str:
-    status = os.lstat(path)
+    status = path.lstat()
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"

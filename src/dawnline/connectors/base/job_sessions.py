@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import Rows
 from dawnline.connectors.base.stage import Handle
 from dawnline.model.jobs import SqlJob, Target
 

@@ -5,11 +5,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import cast
+from typing import TypedDict, cast
 
 from pydantic import JsonValue
 
-from dawnline.connectors.base.rows import Rows
 from dawnline.errors import InputError, did_you_mean
 from dawnline.messages import Message
 from dawnline.model.jobs import MAX_OUTPUT_BYTES
@@ -39,6 +38,14 @@ class StatementResult:
     """The query has more rows than were counted."""
     table: ResultPreview | None = None
     note: str = ""
+
+
+class Rows(TypedDict):
+    """The rows that a query returns, as JSON values."""
+
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool
 
 
 def as_rows(result: StatementResult) -> Rows:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import Rows
 from dawnline.model.jobs import RowCounts
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from dawnline.connectors.base.connection import DbConnection, with_password
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.locks import LockQueue
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import Rows
 from dawnline.connectors.base.stage import Handle
 from dawnline.connectors.base.steps import FunctionStep
 from dawnline.connectors.sessions.script_parser import Script, parse_query, parse_task

@@ -15,8 +15,8 @@ class DuckDbConnector(Connector):
 
     job_sessions_class = lazy("dawnline.connectors.duckdb.job_sessions:DuckDbJobSessions")
     hive_target_class = lazy("dawnline.connectors.duckdb.hive_target:DuckDbHiveTarget")
-    reader = lazy("dawnline.connectors.duckdb.reader:read")
-    writer_class = lazy("dawnline.connectors.duckdb.writer:DuckDbWriter")
+    reader = lazy("dawnline.connectors.duckdb.transfer:read")
+    writer_class = lazy("dawnline.connectors.duckdb.transfer:DuckDbWriter")
 
 
 class WarehouseConnector(DuckDbConnector):

@@ -3,16 +3,14 @@
 from dawnline.connectors.base.results import INTEGER_TYPES, StatementResult
 from dawnline.connectors.base.steps import FunctionStep, SqlSession, Step
 from dawnline.connectors.duckdb.hive_queries import DuckDbTranspiler, truncating_cast
+from dawnline.connectors.hiveql import tables
 from dawnline.connectors.hiveql.tables import (
-    NULL_PARTITION,
-    PARTITION_MARK,
     HiveColumn,
     Insert,
     PartitionSpec,
     TableDefinition,
     TableElement,
     TableLayout,
-    names_of,
 )
 from dawnline.connectors.hiveql.target import NO_SETTING, HiveFeature, HiveTarget, Staged
 from dawnline.errors import InputError
@@ -55,7 +53,9 @@ class DuckDbHiveTarget(HiveTarget):
         sources = self.read_layout(session, stage).columns
         if len(sources) != len(targets):
             table, counts = insert.table.name, {"expected": len(targets), "given": len(sources)}
-            raise InputError(Message("hiveql.wrong_column_count", table=table, columns=names_of(targets), **counts))
+            raise InputError(
+                Message("hiveql.wrong_column_count", table=table, columns=tables.names_of(targets), **counts)
+            )
         # A table that was created in another dialect becomes partitioned when it is first written with PARTITION.
         _mark_partitions(session, insert.table, insert.partition_columns(layout))
         values = {target: _converted(source, target) for source, target in zip(sources, targets, strict=True)}
@@ -75,7 +75,7 @@ class DuckDbHiveTarget(HiveTarget):
         kind = f"{'OR REPLACE ' * definition.replaces}{'TEMP ' * (table.catalog == TEMPORARY)}TABLE"
         count = session.execute(f"CREATE {kind} {table.sql} {_table_body(definition)}")
         if definition.like and not partitions:
-            partitions = names_of(self.read_layout(session, definition.like).partitions)
+            partitions = tables.names_of(self.read_layout(session, definition.like).partitions)
         _mark_partitions(session, table, list(map(self.read_layout(session, table).column, partitions)))
         if definition.comment is not None:
             session.execute(f"COMMENT ON TABLE {table.sql} IS {literal(definition.comment)}")
@@ -123,8 +123,8 @@ class DuckDbHiveTarget(HiveTarget):
             if not layout.partitions:
                 raise InputError(Message("hiveql.not_partitioned", table=table.name))
             path = " || '/' || ".join(
-                f"{literal(f'{name}=')} || coalesce(CAST({identifier(name)} AS VARCHAR), '{NULL_PARTITION}')"
-                for name in names_of(layout.partitions)
+                f"{literal(f'{name}=')} || coalesce(CAST({identifier(name)} AS VARCHAR), '{tables.NULL_PARTITION}')"
+                for name in tables.names_of(layout.partitions)
             )
             rows = f"{table.sql} WHERE {self.condition(layout, spec)}"
             return session.preview(f'SELECT DISTINCT {path} AS "partition" FROM {rows} ORDER BY 1')
@@ -151,7 +151,7 @@ def _comment_columns(session: SqlSession, table: TableName, elements: list[Table
 def _mark_partitions(session: SqlSession, table: TableName, columns: list[HiveColumn]) -> None:
     for column in columns:
         if not column.is_partition:
-            default = f"CASE WHEN {PARTITION_MARK} IS NOT NULL THEN {column.annotation or 'NULL'} END"
+            default = f"CASE WHEN {tables.PARTITION_MARK} IS NOT NULL THEN {column.annotation or 'NULL'} END"
             session.execute(f"ALTER TABLE {table.sql} ALTER {identifier(column.name)} SET DEFAULT {default}")
 
 

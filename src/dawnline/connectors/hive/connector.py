@@ -15,4 +15,4 @@ class HiveConnector(Connector):
 
     connection_class = lazy("dawnline.connectors.hive.connection:HiveConnection")
     session_class = lazy("dawnline.connectors.hive.connection:HiveSession")
-    reader = lazy("dawnline.connectors.hive.reader:read")
+    reader = lazy("dawnline.connectors.hive.transfer:read")

@@ -4,15 +4,9 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dawnline.connectors.base.steps import QUERY_WORDS
+from dawnline.connectors.hiveql import tables
 from dawnline.connectors.hiveql.queries import HiveTranspiler
-from dawnline.connectors.hiveql.tables import (
-    NULL_PARTITION,
-    Insert,
-    PartitionSpec,
-    PartitionTerm,
-    TableDefinition,
-    TableElement,
-)
+from dawnline.connectors.hiveql.tables import Insert, PartitionSpec, PartitionTerm, TableDefinition, TableElement
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.tokenizer import WordReader
@@ -80,7 +74,7 @@ def _read_constant(item: WordReader, transpiler: HiveTranspiler) -> str | None:
         return transpiler.literal(sign + word.text)
     if sign:
         return None
-    if word.kind == TokenType.NULL or word.text == NULL_PARTITION:
+    if word.kind == TokenType.NULL or word.text == tables.NULL_PARTITION:
         return "NULL"
     if word.kind in (TokenType.TRUE, TokenType.FALSE):
         return transpiler.literal(word.text.lower())

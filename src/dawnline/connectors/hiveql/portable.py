@@ -53,8 +53,9 @@ class PortableTranspiler(HiveTranspiler):
         match node:
             case exp.Distribute():
                 node.pop()
-            case exp.Group() if any(not each.expressions for each in _suffixes(node)) and not self.has_with_rollup:
-                raise InputError(Message("hiveql.no_with_rollup"))
+            case exp.Group() if not self.has_with_rollup:
+                if any(not each.expressions for key in ("rollup", "cube") for each in node.args.get(key) or ()):
+                    raise InputError(Message("hiveql.no_with_rollup"))
             case exp.Add() | exp.Sub() if moves_by_days(node) or _is_date(node.this):
                 raise InputError(Message("hiveql.no_date_arithmetic"))
             case exp.Bracket() | exp.Array():
@@ -83,10 +84,6 @@ def number_cast(generator: Generator, value: str, to: exp.DataType, truncate: st
     if truncate and to.is_type(*exp.DataType.INTEGER_TYPES):
         value = f"{truncate}(CAST({value} AS DECIMAL(65, 30)), 0)"
     return generator.sql(exp.Cast(this=exp.Var(this=value), to=to.copy()))
-
-
-def _suffixes(group: exp.Group) -> list[exp.Expr]:
-    return [*(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
 
 
 def _is_date(node: exp.Expr) -> bool:

@@ -116,6 +116,7 @@ def _substring_as_call(parser: Parser) -> exp.Anonymous:
 @cache
 def _generator_class(transpiler: type[HiveTranspiler], dialect: str) -> type[Generator]:
     base, rules = Dialect.get_or_raise(transpiler.sql_dialect).generator_class, _rules(transpiler, dialect)
+    spark = Dialect.get_or_raise("spark").parser_class
 
     def call(generator: Generator, node: exp.Anonymous) -> str:
         if (name := node.name.upper()) in rules:
@@ -124,16 +125,11 @@ def _generator_class(transpiler: type[HiveTranspiler], dialect: str) -> type[Gen
                 raise InputError(Message("hiveql.wrong_argument_count", function=node.name, count=len(arguments)))
             return limit_length(apply_rule(rule, *arguments))
         # Only the calls from the script have `meta`. sqlglot adds calls of its own as it translates.
-        if transpiler.trusted_functions and node.meta and _is_built_in(name):
+        if transpiler.trusted_functions and node.meta and (name in spark.FUNCTIONS or name in spark.FUNCTION_PARSERS):
             raise InputError(Message("hiveql.unsupported_function", function=node.name))
         return generator.anonymous_sql(node)
 
     return type(base.__name__, (base,), {"TRANSFORMS": base.TRANSFORMS | {exp.Anonymous: call} | transpiler.transforms})
-
-
-def _is_built_in(function: str) -> bool:
-    spark = Dialect.get_or_raise("spark").parser_class
-    return function in spark.FUNCTIONS or function in spark.FUNCTION_PARSERS
 
 
 def _fix_for_every_target(node: exp.Expr) -> None:

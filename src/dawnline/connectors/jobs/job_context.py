@@ -14,7 +14,7 @@ from dawnline.connectors.base.commits import RENAME, CommitLog, pending_rename, 
 from dawnline.connectors.base.connection import Log, environment_value, with_password
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.job_sessions import JobSessions
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import Rows
 from dawnline.connectors.base.stage import Done, Handle
 from dawnline.connectors.connector import Connector
 from dawnline.connectors.duckdb.warehouse import Warehouses

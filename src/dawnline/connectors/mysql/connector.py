@@ -14,5 +14,5 @@ class MysqlConnector(Connector):
     connection_class = lazy("dawnline.connectors.mysql.connection:MysqlConnection")
     session_class = lazy("dawnline.connectors.mysql.connection:MysqlSession")
     hive_target_class = lazy("dawnline.connectors.mysql.hive_target:MysqlHiveTarget")
-    reader = lazy("dawnline.connectors.mysql.reader:read")
-    writer_class = lazy("dawnline.connectors.mysql.writer:MysqlWriter")
+    reader = lazy("dawnline.connectors.mysql.transfer:read")
+    writer_class = lazy("dawnline.connectors.mysql.transfer:MysqlWriter")

@@ -7,7 +7,7 @@ from typing import ClassVar
 from sqlglot import exp
 from sqlglot.generator import Generator
 
-from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.locks import waiting
 from dawnline.connectors.base.steps import SqlSession
 from dawnline.connectors.hiveql import functions, portable
 from dawnline.connectors.hiveql.functions import STRING, SUBSTR_START, Overloads, Rules

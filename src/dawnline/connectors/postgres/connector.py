@@ -16,8 +16,8 @@ class PostgresConnector(Connector):
     connection_class = lazy("dawnline.connectors.postgres.connection:PostgresConnection")
     session_class = lazy("dawnline.connectors.postgres.connection:PostgresSession")
     hive_target_class = lazy("dawnline.connectors.postgres.hive_target:PostgresHiveTarget")
-    reader = lazy("dawnline.connectors.postgres.reader:read")
-    writer_class = lazy("dawnline.connectors.postgres.writer:PostgresWriter")
+    reader = lazy("dawnline.connectors.postgres.transfer:read")
+    writer_class = lazy("dawnline.connectors.postgres.transfer:PostgresWriter")
 
     def parse_url(self, url: str) -> str:
         """libpq validates the URL, which may have several hosts and many options."""

@@ -9,8 +9,7 @@ from dawnline.connectors.base import steps
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.connection import Log
 from dawnline.connectors.base.errors import StatementError
-from dawnline.connectors.base.results import PREVIEW_ROWS, StatementResult, as_outputs, as_rows, preview
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import PREVIEW_ROWS, Rows, StatementResult, as_outputs, as_rows, preview
 from dawnline.connectors.sessions.script_parser import Script, ScriptStatement
 from dawnline.errors import InputError
 from dawnline.messages import Message

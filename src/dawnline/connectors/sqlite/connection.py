@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from dawnline.connectors.base.commits import is_expired
 from dawnline.connectors.base.connection import DbConnection
-from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.locks import waiting
 from dawnline.connectors.base.results import StatementResult
 from dawnline.connectors.sessions.script_parser import ScriptStatement
 from dawnline.connectors.sessions.session import ServerSession

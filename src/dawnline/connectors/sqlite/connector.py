@@ -16,5 +16,5 @@ class SqliteConnector(Connector):
     connection_class = lazy("dawnline.connectors.sqlite.connection:SqliteConnection")
     session_class = lazy("dawnline.connectors.sqlite.connection:SqliteSession")
     hive_target_class = lazy("dawnline.connectors.sqlite.hive_target:SqliteHiveTarget")
-    reader = lazy("dawnline.connectors.sqlite.reader:read")
-    writer_class = lazy("dawnline.connectors.sqlite.writer:SqliteWriter")
+    reader = lazy("dawnline.connectors.sqlite.transfer:read")
+    writer_class = lazy("dawnline.connectors.sqlite.transfer:SqliteWriter")

@@ -8,7 +8,6 @@ import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple, TypeAlias
 
@@ -166,7 +165,7 @@ class Spool:
         for _ in range(self._count):
             batch: RowBatch = pickle.load(self._file)
             missing = (pa.nulls(len(batch.lines), pa.string()) for _ in range(width - len(batch.columns)))
-            yield batch._replace(columns=list(chain(batch.columns, missing)))
+            yield batch._replace(columns=[*batch.columns, *missing])
 
     def close(self) -> None:
         self._file.close()

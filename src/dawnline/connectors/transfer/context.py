@@ -94,9 +94,6 @@ class TransferContext:
     def typed(self, mappings: list[ColumnMapping]) -> list[ColumnMapping]:
         return add_types(mappings, self.source, self.plan, self.value_format(), self.stage.stop)
 
-    def has_rows(self) -> bool:
-        return any(len(batch.lines) or batch.rejects for batch in self.source.batches())
-
     def refuse_emptying(self, target: str) -> None:
         """Refuses a load that has no rows and would empty the target, unless the task allows that."""
         if not self.plan.allow_empty:

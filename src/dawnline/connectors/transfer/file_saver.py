@@ -57,7 +57,7 @@ def save(context: TransferContext) -> None:
 
 def _output_class(file_format: Format) -> type[FileOutput]:
     if file_format == "parquet":
-        from dawnline.connectors.transfer.files.parquet_writer import ParquetOutput
+        from dawnline.connectors.transfer.files.parquet import ParquetOutput
 
         return ParquetOutput
     if file_format == "excel":

@@ -38,6 +38,7 @@ class TableLoader:
         self._counter = context.counter
         self._table = table
         self._log = context.stage.log
+        self._replaces_all = self._plan.mode == "replace" and not self._plan.pre_clean
         self._deleted: int | None = None
         self._written = self._repeated = 0
 
@@ -70,12 +71,9 @@ class TableLoader:
         if self._deleted:
             self._log(f"Rows deleted from {table.written} first: {self._deleted:,}.")
 
-    @property
-    def _replaces_all(self) -> bool:
-        return self._plan.mode == "replace" and not self._plan.pre_clean
-
     def _should_create(self, mappings: Sequence[ColumnMapping]) -> bool:
-        if mappings and (self._context.has_rows() or self._plan.allow_empty):
+        has_rows = mappings and any(len(batch.lines) or batch.rejects for batch in self._context.source.batches())
+        if has_rows or (mappings and self._plan.allow_empty):
             return True
         for batch in self._context.source.batches():
             self._counter.count(batch)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, NamedTuple
 
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.locks import waiting
 from dawnline.connectors.base.stage import Handle, Stage
 from dawnline.connectors.transfer.batches import ColumnMapping, RowBatch
 from dawnline.connectors.transfer.names import table_parts, table_sql

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.results import Rows
 from dawnline.errors import InputError
 from dawnline.execution.attempts.attempt import AttemptFiles, Report, ReportWait, RunningAttempt, create
 from dawnline.execution.attempts.log_limit import LIMIT_VARIABLE, log_limit

@@ -12,9 +12,8 @@ from functools import partial
 from pkgutil import resolve_name
 
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.base.lock_waits import wait_listener, waiting
-from dawnline.connectors.base.locks import LockQueue, wait_for_all
-from dawnline.connectors.base.rows import Rows
+from dawnline.connectors.base.locks import LockQueue, wait_for_all, wait_listener, waiting
+from dawnline.connectors.base.results import Rows
 from dawnline.connectors.base.stage import Routine
 from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.jobs.job_context import JobContext, settle_commit

@@ -11,15 +11,9 @@ from dawnline.model.definitions.workflow import LABEL_NAME
 from dawnline.model.fields import quote
 from dawnline.model.params.unresolved import Unfilled, jinja_fields, not_filled
 from dawnline.model.params.values import Value, required, unknown_constant
+from dawnline.sql.binding import placeholders
 from dawnline.sql.binding.contexts import CONTEXT_CHARACTERS, FunctionBodyContext
-from dawnline.sql.binding.placeholders import (
-    Placeholder,
-    PlaceholderKind,
-    is_content,
-    other_references,
-    quoted_colons,
-    scan,
-)
+from dawnline.sql.binding.placeholders import Placeholder, PlaceholderKind
 
 
 def render_sql(text: str, dialect: str | None, values: Mapping[str, Value], slot: Slot, now: float) -> str:
@@ -42,7 +36,7 @@ def _render(text: str, dialect: str | None, declared: Collection[str], value: Ca
     pieces: list[str] = []
     position = 0
     before = ""
-    for found in _with_escapes(text, dialect, declared) if "$$" in text else scan(text, dialect):
+    for found in _with_escapes(text, dialect, declared) if "$$" in text else placeholders.scan(text, dialect):
         if found.kind is not PlaceholderKind.LITERAL and not _is_filled(found, declared):
             continue
         lead = text[position : found.start]
@@ -58,25 +52,25 @@ def _with_escapes(text: str, dialect: str | None, declared: Collection[str]) -> 
     """The placeholders, and the first `$` of each `$$name` that asks for the text `$name`."""
     escapes = (
         Placeholder(each.start - 1, each.start, each.body, PlaceholderKind.LITERAL, FunctionBodyContext(), 0, "")
-        for each in other_references(text, dialect, declared)
+        for each in placeholders.other_references(text, dialect, declared)
         if each.is_escaped
     )
-    return sorted([*scan(text, dialect), *escapes], key=lambda found: found.start)
+    return sorted([*placeholders.scan(text, dialect), *escapes], key=lambda found: found.start)
 
 
 def unfilled_in_sql(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
     """Finds the texts that look like a date macro or a parameter, but would reach the database unchanged."""
-    for each in other_references(text, dialect, declared):
+    for each in placeholders.other_references(text, dialect, declared):
         if not each.is_escaped:
             yield each.start, not_filled(each, "sql", literal=Message("params.inside_quotes", text=each.text))
-    for offset, name in quoted_colons(text, dialect, declared):
+    for offset, name in placeholders.quoted_colons(text, dialect, declared):
         yield offset, Message("sql.colon_in_quotes", name=name)
     yield from _unset_hive_variables(text, dialect, declared)
     yield from _jinja_fields(text, dialect, declared)
 
 
 def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
-    for found in scan(text, dialect):
+    for found in placeholders.scan(text, dialect):
         name, written = found.source, text[found.start : found.end]
         is_hive_variable = found.kind is PlaceholderKind.OPTIONAL and written.startswith("$") and name not in declared
         if is_hive_variable and name in SYSTEM_NAMES and not re.search(rf"(?i:set)\s+(\w+:)?{name}\s*=", text):
@@ -85,7 +79,7 @@ def _unset_hive_variables(text: str, dialect: str | None, declared: Collection[s
 
 def _jinja_fields(text: str, dialect: str | None, declared: Collection[str]) -> Iterator[Unfilled]:
     for field in jinja_fields(text, declared):
-        if is_content(text, dialect, field.start):
+        if placeholders.is_content(text, dialect, field.start):
             yield field.refusal("sql", "${%s}", f"concat('{{', '{field.text[1:]}')")
 
 
@@ -93,7 +87,7 @@ def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list
     """The offset of each name that rendering would fill in, or would refuse as unknown."""
     return [
         (found.start, found.source)
-        for found in scan(text, dialect)
+        for found in placeholders.scan(text, dialect)
         if isinstance(found.source, str) and _is_filled(found, declared)
     ]
 

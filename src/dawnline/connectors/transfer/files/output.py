@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.base.lock_waits import waiting
+from dawnline.connectors.base.locks import waiting
 from dawnline.connectors.base.stage import Stage
 from dawnline.connectors.transfer.batches import Array, RowBatch, as_bytes, holds, joined
 from dawnline.connectors.transfer.plan import TransferEnd

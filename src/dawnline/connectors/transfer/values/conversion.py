@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from dawnline.connectors.transfer.batches import Array, SourceColumn, holds
 from dawnline.connectors.transfer.types import MOMENTS, NUMBERS, ColumnType
-from dawnline.connectors.transfer.values import bits, numbers
+from dawnline.connectors.transfer.values import numbers
 from dawnline.connectors.transfer.values.datetimes import DateTimeParser, second_digits
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
 from dawnline.messages import Message
@@ -32,6 +32,8 @@ _BOOLEANS = dict.fromkeys(_TRUE, "true") | dict.fromkeys(_FALSE, "false")
 
 Faults = dict[int, ValueDoesNotFitError]
 """The errors by row position."""
+_BINARY_DIGITS = re.compile(r"[01]+")
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,1000})(?:\.0*)?")
 
 
 def matches(values: Array, pattern: str) -> Array:
@@ -55,7 +57,7 @@ class Converter:
         if field.zone:
             value_format = replace(value_format, zone=ZoneInfo(field.zone))
         self._field = field
-        self._converts_bits = bits.needs_conversion(field.type, kind)
+        self._converts_bits = kind.is_bits or (field.type.is_bits and kind.kind in (*NUMBERS, "binary"))
         self._from = field.type
         self._type = kind
         self._format = value_format
@@ -188,7 +190,7 @@ class Converter:
         return self._numbers.read(text, is_exact=self._type.kind != "float")
 
     def _bits(self, text: str) -> str:
-        converted = bits.convert(text, self._field, self._type)
+        converted = _convert_bits(text, self._field, self._type)
         return converted if self._type.kind == "other" else self._reader()(converted)
 
     def _decimal(self, text: str) -> str:
@@ -237,3 +239,38 @@ def _json(text: str) -> str:
 
 def _refuse_constant(word: str) -> None:
     raise ValueError(word)
+
+
+def _convert_bits(text: str, field: SourceColumn, target: ColumnType) -> str:
+    """Returns the same bits as binary digits, a number or bytes. MySQL writes bits as a number, others as digits."""
+    digits = _binary_digits(text, field, target)
+    if digits is None:
+        return text
+    if target.kind == "other":
+        if field.type.kind in ("other", "text") and not field.has_point:
+            return digits
+        # A number has no length of its own, so it takes the column's.
+        digits = digits.lstrip("0").zfill(min(len(digits), target.size or len(digits)))
+        return digits if "varying" in target.native else digits.zfill(target.size or 0)
+    if not digits or len(digits) > 4096:
+        raise ValueDoesNotFitError(Message("files.value_out_of_range", type=target))
+    number = int(digits, 2)
+    return rf"\x{number.to_bytes((len(digits) + 7) // 8).hex()}" if target.kind == "binary" else str(number)
+
+
+def _binary_digits(text: str, field: SourceColumn, target: ColumnType) -> str | None:
+    """Returns None for a text that the target type's own parser should read."""
+    source = field.type
+    if source.is_bits and source.kind == "other":
+        return text
+    if source.kind == "boolean":
+        return {"true": "1", "false": "0"}.get(text)
+    if source.kind == "binary":
+        return "".join(f"{byte:08b}" for byte in bytes.fromhex(text[2:]))
+    if source.kind in NUMBERS or field.has_point:
+        if not (whole := _WHOLE_NUMBER.fullmatch(text)):
+            raise ValueDoesNotFitError(Message("files.value_out_of_range", type=target))
+        return f"{int(whole[1]):b}".zfill((source.size or 0) if source.is_bits else 0)
+    # A decimal number that fits BIT(n) has no leading zero, and fewer than n digits.
+    is_binary = _BINARY_DIGITS.fullmatch(text) and (text.startswith("0") or len(text) == target.size)
+    return text if is_binary else None

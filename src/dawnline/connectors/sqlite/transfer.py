@@ -1,4 +1,7 @@
-"""Loads SQLite, which accepts any value in any column and silently converts text that looks like a number."""
+"""Reads and loads SQLite, where every value has a type but a column may have none.
+
+SQLite accepts any value in any column, and silently converts text that looks like a number.
+"""
 
 import re
 import sqlite3
@@ -16,9 +19,11 @@ import pyarrow.compute as pc
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.base.lock_waits import waiting
-from dawnline.connectors.dbapi.writer import DbApiWriter
-from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch
+from dawnline.connectors.base.locks import waiting
+from dawnline.connectors.dbapi.transfer import DbApiWriter, read_cursor
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, SourceColumn, Spool
+from dawnline.connectors.transfer.names import table_parts
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.table_writer import LINE, SelfReference
 from dawnline.connectors.transfer.types import BIGINT, DOUBLE, MOMENTS, ColumnType, TargetColumn, declared_type
 from dawnline.connectors.transfer.values.conversion import matches
@@ -31,6 +36,12 @@ _MATCHES = "_dawnline_matches"
 _BEYOND_MICROSECONDS = re.compile(r"\.\d{6}(\d*[1-9])")
 _TYPE_NAMES = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT", "decimal": "TEXT"}
 _LIKE_A_NUMBER = r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*"
+
+
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
+    cursor = run_when_unlocked(driver, sql, spool.stop)
+    columns = columns_of(driver, table_parts(plan.source.table)) if plan.source.table else []
+    return read_cursor(cursor, {column.name: column.type for column in columns}, spool)
 
 
 def columns_of(driver: Any, parts: Sequence[str]) -> list[TargetColumn]:

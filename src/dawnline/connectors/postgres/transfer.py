@@ -1,5 +1,6 @@
-"""Loads PostgreSQL through COPY. Its binary format saves the server over a third of its work, so it is tried first.
+"""Reads and loads PostgreSQL through COPY.
 
+A load first tries the binary format, which saves the server over a third of its work.
 Rows are deleted, not truncated: TRUNCATE would block every reader until the load ends, and show an empty table to a
 reader whose snapshot is older.
 """
@@ -7,21 +8,31 @@ reader whose snapshot is older.
 import struct
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import psycopg
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, as_bytes, holds, joined
+from dawnline.connectors.transfer import batches
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, SourceColumn, Spool
+from dawnline.connectors.transfer.files.csv_reader import text_convert_options
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.table_writer import SelfReference, TableWriter
-from dawnline.connectors.transfer.types import ColumnType, TargetColumn, declared_type
+from dawnline.connectors.transfer.types import TEXT, ColumnType, TargetColumn, declared_type
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
 
+# A role or a database may have other settings, under which a value is written another way or with fewer digits.
+_EXACT_OUTPUT = (
+    "SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex'"
+)
+_FIRST_OWN_TYPE = 16384
+"""Types from this OID on, such as enums, are user-defined."""
 _LONGEST_NAME = 63
 _TYPE_NAMES = {"float": "double precision", "binary": "bytea", "other": "text"}
 # As JSON, because older servers lack the last two.
@@ -58,6 +69,58 @@ _LONGEST_NUMERIC = len("-123456789012.1234")
 _TYPE_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 
 
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
+    driver.execute(_EXACT_OUTPUT)
+    cursor = driver.execute(f"SELECT * FROM ({sql}) AS source LIMIT 0")
+    if not cursor.description:
+        raise InputError(Message("sync.no_columns"))
+    described = cursor.pgresult
+    fields = [
+        _source_column(driver, column.name, column.type_code, described.fmod(place), plan)
+        for place, column in enumerate(cursor.description)
+    ]
+    with cursor.copy(f"COPY ({sql}) TO STDOUT (FORMAT csv)") as rows:
+        spool.extend(batches.numbered_batches(_parsed(block, fields) for block in _blocks(rows)))
+    return fields
+
+
+def _source_column(driver: Any, name: str, oid: int, modifier: int, plan: TransferPlan) -> SourceColumn:
+    if oid >= _FIRST_OWN_TYPE:
+        return SourceColumn(name, TEXT)
+    kind = declared_type(driver.execute(f"SELECT format_type({oid}, {modifier})").fetchone()[0])
+    is_unbounded = kind.kind == "decimal" and kind.size is None and not plan.is_same_kind
+    return SourceColumn(name, kind, ("decimal",) if is_unbounded else ())
+
+
+def _blocks(rows: Iterable[bytes]) -> Iterator[bytearray]:
+    """The server sends one whole row at a time."""
+    block = bytearray()
+    for row in rows:
+        block += row
+        if len(block) > batches.BATCH_BYTES:
+            yield block
+            block = bytearray()
+    if block:
+        yield block
+
+
+def _parsed(block: bytearray, fields: list[SourceColumn]) -> list[Array]:
+    names = [str(place) for place in range(len(fields))]
+    # With a header, Arrow cannot take the start of the first value for a byte order mark.
+    data = f"{','.join(names)}\n".encode() + block
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        text_convert_options(names),
+    )
+    columns = [
+        pc.equal(texts, "t").cast(pa.string()) if field.type.kind == "boolean" else texts
+        for texts, field in zip(table.columns, fields, strict=True)
+    ]
+    return [texts.combine_chunks() for texts in columns]
+
+
 class PostgresWriter(TableWriter):
     _has_identity = False
 
@@ -86,7 +149,7 @@ class PostgresWriter(TableWriter):
         for name in (*self.parts, *(column.name for column in columns)):
             if len(name.encode()) > _LONGEST_NAME:
                 raise InputError(Message("sync.name_too_long", name=quote(name), size=_LONGEST_NAME))
-        if len(self.parts) > 1 and not self._has_schema():
+        if len(self.parts) > 1 and not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.parts[-2]):
             self._lock(self.parts[-2])
             self.run(f"CREATE SCHEMA IF NOT EXISTS {self.name(self.parts[-2])}")
         super().create(columns, key)
@@ -126,7 +189,9 @@ class PostgresWriter(TableWriter):
         is_binary = rows.type == pa.binary()
         statement = f"COPY {table} ({self.names(mappings)}) FROM STDIN{' BINARY' if is_binary else ''}"
         with self.driver.cursor().copy(statement) as copy:
-            for data in (_BINARY_START, as_bytes(rows), _BINARY_END) if is_binary else (as_bytes(rows),):
+            for data in (
+                (_BINARY_START, batches.as_bytes(rows), _BINARY_END) if is_binary else (batches.as_bytes(rows),)
+            ):
                 copy.write(data)
 
     def refusal(self, error: Exception) -> str | None:
@@ -150,9 +215,6 @@ class PostgresWriter(TableWriter):
         """Blocks writers that are not syncs, but not readers. A role that may only insert cannot take this lock."""
         self.run(f"LOCK TABLE {self.sql} IN SHARE ROW EXCLUSIVE MODE")
 
-    def _has_schema(self) -> bool:
-        return bool(self.rows("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.parts[-2]))
-
     def _lock(self, name: str) -> None:
         lock = "advisory_xact_lock(hashtext('dawnline sync'), hashtext(%s))"
         if not self.rows(f"SELECT pg_try_{lock}", name)[0][0]:
@@ -175,11 +237,13 @@ def _encoded(columns: Sequence[Array], types: Sequence[ColumnType]) -> Array:
             pass
         else:
             return pc.binary_join_element_wise(struct.pack(">h", len(pairs)), *pieces, b"", null_handling="replace")
-    return joined([_escaped(texts) if kind.kind in _FREE_FORM else texts for texts, kind in pairs], "\t", "\n", "\\N")
+    return batches.joined(
+        [_escaped(texts) if kind.kind in _FREE_FORM else texts for texts, kind in pairs], "\t", "\n", "\\N"
+    )
 
 
 def _escaped(texts: Array) -> Array:
-    if holds(texts, "".join(_ESCAPES)):
+    if batches.holds(texts, "".join(_ESCAPES)):
         for character, escape in _ESCAPES.items():
             texts = pc.replace_substring(texts, character, escape)
     return texts

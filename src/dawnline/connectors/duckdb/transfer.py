@@ -1,4 +1,4 @@
-"""Loads DuckDB from Arrow batches. The session has locked the table before the writer starts.
+"""Reads and loads DuckDB as Arrow batches. The session has locked the table before the writer starts.
 
 The values inside lists, structs and maps are checked like column values, because DuckDB's casts would round them.
 """
@@ -16,7 +16,9 @@ import pyarrow.compute as pc
 
 from dawnline.connectors.base.errors import StoppedError
 from dawnline.connectors.base.file_lock import POLL_SECONDS
-from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, SourceColumn, numbered
+from dawnline.connectors.transfer import batches
+from dawnline.connectors.transfer.batches import Array, ColumnMapping, RowBatch, SourceColumn, Spool
+from dawnline.connectors.transfer.plan import TransferPlan
 from dawnline.connectors.transfer.table_writer import LINE, TableWriter
 from dawnline.connectors.transfer.types import MOMENTS, MOST_DIGITS, NUMBERS, ColumnType, TargetColumn, declared_type
 from dawnline.connectors.transfer.values.conversion import Converter, matches
@@ -26,12 +28,35 @@ from dawnline.messages import Message
 from dawnline.model.fields import quote
 from dawnline.sql.tokens.quoting import identifier
 
+_NESTED = ("list", "array", "struct", "map", "union", "variant")
 _BATCH = "_dawnline_batch"
 _WORKING_MEMORY = "256MB"
 _TYPE_NAMES = {"text": "VARCHAR", "other": "VARCHAR", "float": "DOUBLE", "binary": "BLOB"}
 _NAMED = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
 _STRING_OR_LONG_NUMBER = r'"((?:[^"\\]|\\.)*)"|(-?\d[\d.]{15,}(?:[eE][+-]?\d+)?)'
 _WITH_ZONE = r".*:[\d.]+ ?(?:Z|[+-][\d:]+)"
+
+
+def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[SourceColumn]:
+    relation = driver.sql(sql)
+    fields, texts = [], []
+    for place, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        as_json = kind.id in _NESTED and not plan.is_same_kind
+        fields.append(SourceColumn(name, ColumnType("json") if as_json else declared_type(str(kind))))
+        if kind.id == "blob":
+            texts.append(rf"'\x' || lower(hex(#{place}))")
+        elif kind.id == "decimal":
+            # DuckDB leaves out the zero before the point if the type has no room for a whole part.
+            texts.append(rf"regexp_replace(CAST(#{place} AS VARCHAR), '^(-?)\.', '\10.')")
+        else:
+            texts.append(f"CAST({'to_json' if as_json else ''}(#{place}) AS VARCHAR)")
+    try:
+        with relation.project(", ".join(texts)).to_arrow_reader(batches.BATCH_ROWS) as reader:
+            spool.extend(batches.numbered_batches(batch.columns for batch in reader))
+    except (OSError, pa.ArrowException) as error:
+        # After the first rows, every error comes through Arrow, and so does a kill.
+        raise (StoppedError() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
+    return fields
 
 
 class DuckDbWriter(TableWriter):
@@ -108,7 +133,7 @@ class DuckDbWriter(TableWriter):
         return reasons
 
     def _faults(self, mapping: ColumnMapping, texts: Array) -> Iterator[tuple[int, str]]:
-        values = pa.table({"c0": _exact(mapping, texts), "place": numbered(0, len(texts))})
+        values = pa.table({"c0": _exact(mapping, texts), "place": batches.numbered(0, len(texts))})
         if _is_nested(mapping):
             whole = f"SELECT place, TRY({self._as_texts(mapping, 'c0')}) AS v FROM {_BATCH}"
             for query, leaf in _leaves(whole, self._shape(mapping)):
