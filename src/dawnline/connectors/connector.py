@@ -16,7 +16,7 @@ from dawnline.model.jobs import Target
 
 if TYPE_CHECKING:
     from dawnline.connectors.base.connection import DbConnection
-    from dawnline.connectors.base.job_sessions import JobSessions
+    from dawnline.connectors.base.stage import JobSessions
     from dawnline.connectors.hiveql.target import HiveTarget
     from dawnline.connectors.sessions.session import ServerSession
     from dawnline.connectors.transfer.batches import SourceColumn, Spool

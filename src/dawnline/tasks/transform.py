@@ -17,6 +17,7 @@ from dawnline.model.diagnostics import Diagnostic
 from dawnline.model.fields import Keys, Model, Name, Text, quote, shorthand_for
 from dawnline.model.jobs import RoutineJob, RowCounts
 from dawnline.model.yaml_nodes import YamlNode
+from dawnline.sql.dialects import rules_of
 from dawnline.sql.lineage.effects import TableEffect
 from dawnline.tasks import sync
 from dawnline.tasks.base import Context, ExcelForm, LineageScope, Scope, Settings, SqlOn, TaskDisplay, TaskType, Use
@@ -85,8 +86,7 @@ def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) ->
 
 
 def _select(source: TransformInput, dialect: str) -> str:
-    # SQLite sees the later names of a clause too, unless the table's name has a schema.
-    table = f"main.{source.table}" if dialect == "sqlite" and "." not in source.table else source.table
+    table = source.table if "." in source.table else rules_of(dialect).stored_table_prefix + source.table
     return f"SELECT * FROM {table}" + (f" WHERE {source.where}\n" if source.where else "")
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from dawnline.connectors.flink.programs import compile_stream
+from dawnline.connectors.flink.rest_client import reason
 from dawnline.connectors.flink.scripts import read_script
-from dawnline.connectors.flink.stack_traces import reason
 from dawnline.errors import InputError
 
 SPACE = "connections: {flink: {url: 'flink://127.0.0.1'}}\nparams: {region: 东, month: '$[yyyyMM]'}\n"

@@ -11,8 +11,8 @@ from dawnline.actions.common.responses import Localized, Time, View
 from dawnline.actions.editor.publish_drafts import require_valid
 from dawnline.actions.publishing.drafts import DraftQuery, find_draft
 from dawnline.actions.settings.sql_queries import SqlRequest
+from dawnline.connectors.flink.definition import HIDDEN
 from dawnline.connectors.flink.programs import compile_stream
-from dawnline.connectors.flink.stack_traces import HIDDEN
 from dawnline.connectors.registry import connector_named, target_of
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message

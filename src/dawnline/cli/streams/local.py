@@ -63,7 +63,7 @@ def cluster(
 ) -> None:
     """Run Flink on this machine's loopback until Ctrl+C, installing it if needed."""
     from dawnline.connectors.flink import local_cluster
-    from dawnline.connectors.flink.versions import require_supported
+    from dawnline.connectors.flink.rest_client import require_supported
 
     if not re.fullmatch(r"\d+\.\d+\.\d+", version := version or local_cluster.VERSION):
         raise InputError(f"--version takes three numbers, such as {local_cluster.VERSION}")

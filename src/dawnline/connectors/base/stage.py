@@ -1,16 +1,18 @@
 """The interface for routines. A routine is the part of a task type that runs in a runner's thread."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dawnline.connectors.base.results import Rows
-from dawnline.model.jobs import RowCounts
+from dawnline.model.jobs import RowCounts, SqlJob, Target
 
 if TYPE_CHECKING:
     from dawnline.connectors.connector import Connector
+    from dawnline.connectors.jobs.job_context import JobContext
 
 
 class Handle(NamedTuple):
@@ -67,3 +69,26 @@ class Done(NamedTuple):
 
 Routine = Callable[[Mapping[str, Any], Stage], Done]
 """Takes the job's `arguments`. It fails by raising `InputError`, whose attribute `rows` is recorded if it has one."""
+
+
+class JobSessions(ABC):
+    """Opens a job's sessions through one connector. `name` is the name of one of the job's connections."""
+
+    def __init__(self, context: "JobContext") -> None:
+        self.context = context
+
+    @abstractmethod
+    def run(self, name: str, job: SqlJob) -> dict[str, str]:
+        """Runs a task's script, and returns its outputs."""
+
+    @abstractmethod
+    def query(self, name: str, sql: str, limit: int) -> Rows:
+        """Implements `Stage.query`."""
+
+    @abstractmethod
+    def open(self, name: str, writes: Collection[str]) -> AbstractContextManager[Handle]:
+        """Implements `Stage.open`."""
+
+    @abstractmethod
+    def settle_commit(self, target: Target, mark: str, seconds: float) -> None:
+        """Asks the database whether the job's pending commit took effect. Waits up to `seconds` to connect."""

@@ -10,10 +10,9 @@ from pathlib import Path
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.connection import DbConnection, with_password
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.locks import LockQueue
 from dawnline.connectors.base.results import Rows
-from dawnline.connectors.base.stage import Handle
+from dawnline.connectors.base.stage import Handle, JobSessions
 from dawnline.connectors.base.steps import FunctionStep
 from dawnline.connectors.sessions.script_parser import Script, parse_query, parse_task
 from dawnline.connectors.sessions.script_runner import run_query, run_task

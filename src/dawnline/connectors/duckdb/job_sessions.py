@@ -11,9 +11,8 @@ import duckdb
 from dawnline.connectors.base.commits import CommitLog
 from dawnline.connectors.base.connection import Log
 from dawnline.connectors.base.errors import StatementError, StoppedError
-from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.results import Rows
-from dawnline.connectors.base.stage import Handle
+from dawnline.connectors.base.stage import Handle, JobSessions
 from dawnline.connectors.base.steps import SqlStep
 from dawnline.connectors.duckdb.session import DuckDbSession
 from dawnline.connectors.duckdb.warehouse import Cursor, DuckDbFile, open_files

@@ -18,6 +18,16 @@ from dawnline.model.fields import Model, Name, OneOrMany, ProjectPath, Seconds, 
 StreamKind = Literal["flink_sql", "flink_jar", "pipeline"]
 KINDS: tuple[StreamKind, ...] = ("flink_sql", "flink_jar", "pipeline")
 
+HIDDEN = "***"
+"""Is shown in place of a secret."""
+OLD_KEYS = {
+    "execution.checkpointing.dir": "state.checkpoints.dir",
+    "execution.checkpointing.storage": "state.checkpoint-storage",
+    "execution.checkpointing.create-subdir": "state.checkpoints.create-subdir",
+    "execution.state-recovery.claim-mode": "execution.savepoint-restore-mode",
+}
+"""The settings that Flink 1.20 renamed, each with its name in 1.18 and 1.19."""
+
 _NonEmpty = Annotated[Text, Field(min_length=1)]
 
 

@@ -7,10 +7,8 @@ from itertools import product
 from typing import NamedTuple
 
 from dawnline.connectors.flink import jars
-from dawnline.connectors.flink.definition import Stream, StreamDefinition
+from dawnline.connectors.flink.definition import HIDDEN, OLD_KEYS, Stream, StreamDefinition
 from dawnline.connectors.flink.scripts import FlinkStatementError, pipeline_sql, read_script, render
-from dawnline.connectors.flink.stack_traces import HIDDEN
-from dawnline.connectors.flink.versions import OLD_KEYS
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.dates.macros.expansion import find_macros

@@ -8,9 +8,8 @@ from uuid import uuid4
 
 import httpx
 
+from dawnline.connectors.flink.definition import HIDDEN, OLD_KEYS
 from dawnline.connectors.flink.jars import ONE_JOB_LISTENER, class_path, main_class, runner_jar
-from dawnline.connectors.flink.stack_traces import HIDDEN, reason
-from dawnline.connectors.flink.versions import require_supported, with_old_keys
 from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.connections import address_of
@@ -22,6 +21,15 @@ _ANSWER = re.compile(r"dawnline-answer<(.*)>")
 _SECONDS, _SUBMISSION_SECONDS = 10, 300
 _MAX_FAILURES = 10
 _LISTENERS = "execution.job-listeners"
+_OLDEST, _NEWEST_MAJOR = (1, 18), 2
+_CAUSE = re.compile(r"^Caused by: ", re.MULTILINE)
+_PACKAGE = re.compile(r"\b(?:[a-z]\w*\.)+(?=[\w$]+(?:Exception|Error)\b)")
+_DETAILS = re.compile(
+    r"^(\s+at |\s+\.\.\. \d+ |\s*Suppressed: |Was expecting|Supported options|Available factory|Table options are)",
+    re.MULTILINE,
+)
+_POSITIONS = (re.compile(r"line \d+, column \d+"), re.compile(r"the statement on line \d+"))
+_MAX_CHARACTERS = 400
 
 
 class UnreachableError(Exception):
@@ -231,3 +239,24 @@ def _latest(latest: Mapping[str, Any]) -> JobSnapshot | None:
     if (newest := max(filter(None, found), key=lambda each: each["id"], default=None)) is None:
         return None
     return JobSnapshot(newest["external_path"], newest["latest_ack_timestamp"] / 1000, newest["is_savepoint"])
+
+
+def require_supported(version: str) -> None:
+    """A vendor's version may have any suffix, as in `1.20-vvr-11.1`."""
+    match = re.match(r"(\d+)\.(\d+)", version)
+    numbers = (int(match[1]), int(match[2])) if match else (0, 0)
+    if numbers < _OLDEST or numbers[0] > _NEWEST_MAJOR:
+        raise InputError(Message("flink.unsupported_version", version=version))
+
+
+def with_old_keys(settings: Mapping[str, str]) -> dict[str, str]:
+    """Flink ignores a key that it does not know, and prefers the new name, so every version is sent both."""
+    return {**settings, **{old: settings[new] for new, old in OLD_KEYS.items() if new in settings}}
+
+
+def reason(trace: str) -> str:
+    """Returns the last cause on one line, without the lists that Flink appends, and with any position in the SQL."""
+    last = " ".join(_PACKAGE.sub("", _DETAILS.split(_CAUSE.split(trace)[-1])[0]).split())
+    last = last if len(last) <= _MAX_CHARACTERS else f"{last[:_MAX_CHARACTERS]}…"
+    place = next((found[0] for pattern in _POSITIONS if (found := pattern.search(trace))), "")
+    return last if place in last else Message("flink.reason_at", reason=last, position=place)

@@ -13,9 +13,8 @@ from urllib.parse import quote
 from dawnline.connectors.base.commits import RENAME, CommitLog, pending_rename, settle_rename
 from dawnline.connectors.base.connection import Log, environment_value, with_password
 from dawnline.connectors.base.errors import StoppedError
-from dawnline.connectors.base.job_sessions import JobSessions
 from dawnline.connectors.base.results import Rows
-from dawnline.connectors.base.stage import Done, Handle
+from dawnline.connectors.base.stage import Done, Handle, JobSessions
 from dawnline.connectors.connector import Connector
 from dawnline.connectors.duckdb.warehouse import Warehouses
 from dawnline.connectors.jobs import orphan_sessions
