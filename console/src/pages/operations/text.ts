@@ -21,7 +21,7 @@ export const useOperationText = defineText({
 
   log: ["Operation log", "操作日志"],
   pauseBy: (user: string) => [`Paused by ${user}`, `${user} 暂停`],
-  resumeBy: (user: string) => [`Resumed by ${user}`, `${user} 继续运行`],
+  resumeBy: (user: string) => [`Resumed by ${user}`, `${user} 恢复运行`],
   killBy: (user: string) => [`Killed by ${user}`, `${user} 终止`],
   stopBy: (user: string) => [`Stopped by ${user}`, `${user} 停止`],
   wentOn: ["Continued after its upstream was fixed", "上游修复后自动继续"],

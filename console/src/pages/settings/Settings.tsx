@@ -51,7 +51,7 @@ const useText = defineText({
 const useTabNames = defineLabels({
   spaces: ["Spaces", "作业空间"],
   members: ["Members", "成员与授权"],
-  connections: ["Connections", "数据源"],
+  connections: ["Connections", "数据连接"],
   parameters: ["Parameters", "参数"],
   alerts: ["Alerts", "告警"],
   datasets: ["Datasets", "数据集"],

@@ -19,10 +19,13 @@ export const useRoleDescriptions = defineLabels({
     "A viewer who also runs, reruns, backfills, kills and freezes",
     "访客权限，以及运行、重跑、补数据、终止和冻结",
   ],
-  developer: ["An operator who also edits, publishes and queries connections", "运维权限，以及编辑、发布和查询数据源"],
+  developer: [
+    "An operator who also edits, publishes and queries connections",
+    "运维权限，以及编辑、发布和查询数据连接",
+  ],
   admin: [
     "A developer who also manages limits, connections, secrets and members",
-    "开发者权限，以及管理并发、数据源、密钥和成员",
+    "开发者权限，以及管理并发、数据连接、密钥和成员",
   ],
 });
 

@@ -47,12 +47,12 @@ const useSentences = defineLabels({
   ],
   timer_on: ["Switched the timer on", "开启了定时"],
   timer_off: ["Switched the timer off", "关闭了定时"],
-  held: ["Held slots from this one on, for an operator", "自该周期起的若干周期未自动运行，已留待人工处理"],
+  held: ["Held slots from this one on, for an operator", "自该周期起的若干周期已暂缓运行，等待人工处理"],
   freeze: actionText("Froze {}", "冻结了{}"),
   unfreeze: actionText("Unfroze {}", "解冻了{}"),
   run: actionText("Ran {} by hand", "手动运行了{}"),
   backfill: actionText("Backfilled {}", "对{}执行了补数据"),
-  catchup: actionText("Caught up on {}", "追补了{}"),
+  catchup: actionText("Caught up on {}", "历史补跑了{}"),
   repair: actionText("Repaired {}", "修复了{}"),
   rerun: actionText("Reran {}", "重跑了{}"),
   resume: actionText("Resumed {}", "恢复运行了{}"),
@@ -64,13 +64,13 @@ const useSentences = defineLabels({
 /** Events that concern a whole operation. */
 const useOperationLabels = defineLabels({
   pause: ["Paused the operation", "暂停了该操作"],
-  resume: ["Resumed the operation", "继续运行了该操作"],
+  resume: ["Resumed the operation", "恢复运行了该操作"],
   kill: ["Killed the operation", "终止了该操作"],
   stop: ["Stopped the catch-up", "停止了历史补跑"],
 });
 
 const useText = defineText({
-  resumed: [", by resuming the operation", "（通过继续运行该操作）"],
+  resumed: [", by resuming the operation", "（通过恢复运行该操作）"],
   who: ["Who", "操作人"],
   what: ["What", "操作内容"],
   operation: ["Operation", "操作编号"],

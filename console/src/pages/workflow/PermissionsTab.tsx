@@ -11,7 +11,7 @@ import { useAction } from "@/shared/useAction";
 import type { TabProps } from "./tabProps";
 
 const useText = defineText({
-  grants: ["Grants", "单独授权"],
+  grants: ["Grants", "单项授权"],
   members: ["By their role in the space", "作业空间成员"],
   user: ["User", "用户"],
   level: ["Level", "权限"],
@@ -31,7 +31,7 @@ const useText = defineText({
   ],
   noGrants: [
     "Nobody has a grant on it. A grant adds to a role, and never takes away.",
-    "还没有单独授权。授权只会在角色之上增加权限。",
+    "还没有单项授权。授权只会在角色之上增加权限。",
   ],
   noMembers: [
     "The space has no members; only administrators of the server have a role.",

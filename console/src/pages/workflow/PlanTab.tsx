@@ -24,7 +24,7 @@ const useText = defineText({
   willNot: ["The timer will not run it", "不会被定时触发"],
   noSlots: ["Its schedule has no slots between its start and its end.", "在起止日期之间没有调度周期。"],
   noOperations: ["Nobody has backfilled it or run it by hand.", "还没有补数据或手动运行的记录。"],
-  catchup: ["Catch-up", "追补"],
+  catchup: ["Catch-up", "历史补跑"],
 });
 
 const COUNTS = [5, 10, 30, 100];

@@ -26,12 +26,12 @@ const useText = defineText({
   rows_read: ["Read", "读取"],
   rows_written: ["Written", "写入"],
   rows_dirty: ["Dirty", "脏数据"],
-  attempts: ["Attempts", "执行次数"],
+  attempts: ["Attempts", "尝试次数"],
   median: ["Median", "耗时中位数"],
   longest: ["Longest", "最长耗时"],
   medianQueued: ["Median in the queue", "排队中位数"],
-  hint: ["Click a bar for that attempt's log.", "点击柱形查看当次执行的日志。"],
-  none: ["This task has not run in those instances.", "该任务在这些实例中没有执行记录。"],
+  hint: ["Click a bar for that attempt's log.", "点击柱形查看该次尝试的日志。"],
+  none: ["This task has not run in those instances.", "该任务在这些实例中没有尝试记录。"],
 });
 
 const COUNTS = [10, 20, 50, 100];

@@ -14,8 +14,8 @@ type Cause = Schema<"RootCause">;
 type Fix = Schema<"FixView">;
 
 const useText = defineText({
-  resumeOperation: ["Resume backfill", "继续补数据"],
-  resumePaused: ["Resume", "继续运行"],
+  resumeOperation: ["Resume backfill", "恢复补数据"],
+  resumePaused: ["Resume", "恢复运行"],
 });
 
 export function FixButton({ cause }: { cause: Cause }) {

@@ -73,7 +73,7 @@ const COMMON = {
   mode: ["Mode", "模式"],
   today: ["Today", "今天"],
   diff: ["Changes", "改动"],
-  connection: ["Connection", "数据源"],
+  connection: ["Connection", "数据连接"],
   created: ["Created", "创建时间"],
   queue: ["Queue", "队列"],
   rowsRead: ["Rows read", "读取行数"],

@@ -52,7 +52,7 @@ export const useCauseLabels = defineLabels({
   timer: ["Timer", "定时调度"],
   run: ["Manual run", "手动运行"],
   backfill: ["Backfill", "补数据"],
-  catchup: ["Catch-up", "追批"],
+  catchup: ["Catch-up", "历史补跑"],
   repair: ["Repair", "修复"],
   rerun: ["Rerun", "重跑"],
   resume: ["Resume", "恢复运行"],

@@ -6,14 +6,14 @@ import { useAction } from "../useAction";
 const useText = defineText({
   goesOn: (name: string, count: number) => [
     `"${name}" goes on with ${counted(count, "instance")}. What has succeeded since it began is not run again.`,
-    `“${name}”将继续运行 ${count} 个实例；发起之后已经成功的部分不会重跑。`,
+    `“${name}”将恢复运行 ${count} 个实例；发起之后已经成功的部分不会重跑。`,
   ],
   values: ["It keeps the values that it was given:", "沿用发起时指定的参数值："],
   changed: [
     "The operation changed before this was confirmed, and nothing was done.",
     "确认之前该操作的状态发生了变化，未执行任何操作。",
   ],
-  resumed: ["Resumed", "已继续运行"],
+  resumed: ["Resumed", "已恢复运行"],
 });
 
 /** Counts the instances that resuming runs: the pending ones, and for an ended operation also the failed ones. */

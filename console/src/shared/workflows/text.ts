@@ -30,10 +30,13 @@ export const useText = defineText({
   timerIsOff: ["The timer is off", "定时已关闭"],
   onlineEffect: [
     "Instances that have not begun move to the version below. Past slots do not run, unless the workflow asks to catch up.",
-    "尚未开始的实例将改用下列版本。除非工作流配置了追补，否则不会触发过去的周期。",
+    "尚未开始的实例将改用下列版本。除非工作流配置了历史补跑，否则不会触发过去的周期。",
   ],
   alreadyOnline: ["That is online already.", "所选版本已经在线上。"],
-  stopCatchup: (names: string) => [`Stop the catch-up that is running for ${names}`, `停止 ${names} 正在进行的追补`],
+  stopCatchup: (names: string) => [
+    `Stop the catch-up that is running for ${names}`,
+    `停止 ${names} 正在进行的历史补跑`,
+  ],
   wentOnline: ["Put online", "已上线"],
   offlineEffect: [
     "No new instances are made, waiting ones are cancelled and running ones finish. Nothing can be rerun while it is offline. Versions stay.",
@@ -53,7 +56,7 @@ export const useText = defineText({
   wentOffline: ["Taken offline", "已下线"],
   freezeEffect: [
     "Tasks that have not started are held at once, and their downstream waits. Running tasks finish. Slots still become instances.",
-    "尚未开始的任务会立即暂停，下游随之等待；运行中的任务不受影响。到点后仍会生成实例。",
+    "尚未开始的任务会立即暂缓运行，下游随之等待；运行中的任务不受影响。到点后仍会生成实例。",
   ],
   frozen: ["Frozen", "已冻结"],
   noneHeld: ["No instance is being held.", "当前没有被冻结的实例。"],

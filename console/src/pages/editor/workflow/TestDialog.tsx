@@ -22,7 +22,7 @@ const useText = defineText({
   title: ["Test the draft", "试运行草稿"],
   real: [
     "It waits for no other workflow, satisfies no dependency and sends no alert. Its SQL and scripts do run, on the real connections.",
-    "试运行不等待上游、不被下游依赖、不发送告警，但其中的 SQL 和脚本会在真实数据源上执行。",
+    "试运行不等待上游、不被下游依赖、不发送告警，但其中的 SQL 和脚本会在真实数据连接上执行。",
   ],
   latest: ["The latest that is due", "最近一个已到期的周期"],
   only: (count: number) => [`Only the ${counted(count, "selected task")}`, `仅运行选中的 ${count} 个任务`],

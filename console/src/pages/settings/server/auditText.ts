@@ -99,7 +99,7 @@ const useSentences = defineLabels({
   unfreeze: ["Unfroze it[, only the tasks {tasks}][ for {bizdate}]", "解冻[任务 {tasks}][ {bizdate} 的实例]"],
   submit: ["Started a {kind}[: {name}]", "发起{kind}[：{name}]"],
   pause: ["Paused a {kind}[: {name}]", "暂停{kind}[：{name}]"],
-  resume: ["Resumed a {kind}[: {name}]", "继续{kind}[：{name}]"],
+  resume: ["Resumed a {kind}[: {name}]", "恢复{kind}[：{name}]"],
   kill: [
     "Killed[ a {kind}][: {name}][ the instance of {bizdate}][, only the tasks {tasks}]",
     "终止[{kind}][：{name}][ {bizdate} 的实例][中的任务 {tasks}]",
@@ -138,7 +138,7 @@ const useSentences = defineLabels({
   sql_refused: ["Was refused a query of {connection}: {sql} ({reason})", "查询 {connection} 被拒绝：{sql}（{reason}）"],
   test_connections: [
     "[Tested the connections {names}. ][Was refused a test of {refused}.]",
-    "[测试数据源 {names}。][测试 {refused} 被拒绝。]",
+    "[测试数据连接 {names}。][测试 {refused} 被拒绝。]",
   ],
   test_alerts: ["Sent a test alert[ to {channels}]", "发送测试告警[到 {channels}]"],
   purge: ["Purged old logs and history", "清理过期的日志和历史"],
@@ -153,7 +153,7 @@ const useTerms = defineLabels({
   added: ["Added", "添加"],
   changed: ["Changed", "修改"],
   removed: ["Removed", "移除"],
-  connection: ["connection", "数据源"],
+  connection: ["connection", "数据连接"],
   parameter: ["parameter", "参数"],
   alert: ["alert rule for", "告警规则"],
   timezone: ["time zone to", "时区为"],

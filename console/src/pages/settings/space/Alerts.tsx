@@ -37,7 +37,7 @@ const useText = defineText({
   on: ["Alert types", "告警类型"],
   includes: [
     '"Failed" includes timeouts; "Not triggered" includes held slots and the calendar.',
-    "“运行失败”包含超时；“未触发”包含调度积压和日历到期。",
+    "“运行失败”包含超时；“未触发”包含暂缓的周期和日历到期。",
   ],
   language: ["Language", "消息语言"],
   where: ["The address is", "地址保存方式"],

@@ -42,7 +42,7 @@ const useText = defineText({
   forTimer: ["timer", "定时调度"],
   statement: ["Query", "查询语句"],
   firstCell: ["Its first cell is the value. It is read once in a run.", "取结果的第一行第一列，每次运行查询一次。"],
-  byDefault: ["The default", "默认数据源"],
+  byDefault: ["The default", "默认数据连接"],
   overridden: (name: string) => [
     `On this server the environment "${name}" gives it another value, which stays.`,
     `本服务器所用的环境“${name}”为它指定了另一个值，该值保持不变。`,

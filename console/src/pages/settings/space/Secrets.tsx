@@ -28,9 +28,9 @@ const useText = defineText({
   removeTitle: (name: string) => [`Remove the secret ${name}?`, `移除密钥 ${name}？`],
   removes: [
     "Its value cannot be recovered. Every connection, alert rule and task that names it fails until it is set again.",
-    "移除后无法找回。引用它的数据源、告警规则和任务都会失败，直到重新设置。",
+    "移除后无法找回。引用它的数据连接、告警规则和任务都会失败，直到重新设置。",
   ],
-  namedBy: (names: string) => [`The connections that name it: ${names}.`, `引用它的数据源：${names}。`],
+  namedBy: (names: string) => [`The connections that name it: ${names}.`, `引用它的数据连接：${names}。`],
 });
 
 export function Secrets({ space, role }: SpaceTabProps) {

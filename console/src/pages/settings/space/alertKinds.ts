@@ -5,7 +5,7 @@ export const useAlertKinds = defineLabels({
   timeout: ["Timed out", "运行超时"],
   unreachable: ["Flink unreachable", "Flink 集群无响应"],
   not_triggered: ["Not triggered", "未触发"],
-  held: ["Missed slots held", "错过的调度积压"],
+  held: ["Missed slots held", "错过的周期已暂缓"],
   suspended: ["Suspended", "已挂起"],
   calendar: ["Calendar running out", "日历即将到期"],
   late: ["Expected late", "预计延迟"],
