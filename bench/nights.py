@@ -72,12 +72,12 @@ class _Warehouse:
             for name in names
         }
 
-    def behave(self, spread: float) -> Callable[[Attempt], SimulatedResult]:
-        def behave(attempt: Attempt) -> SimulatedResult:
+    def simulate_attempt(self, spread: float) -> Callable[[Attempt], SimulatedResult]:
+        def simulate_attempt(attempt: Attempt) -> SimulatedResult:
             usual = self.seconds[attempt.task.instance.version.name.name][int(attempt.task.node.name[1:])]
             return SimulatedResult(usual * self.random.lognormvariate(0, spread))
 
-        return behave
+        return simulate_attempt
 
     def bound(self, goals: list[str]) -> float:
         """No order ends them sooner than their longest path does, or than all their work shared among the workers."""
@@ -108,7 +108,7 @@ def _serving(warehouse: _Warehouse, spread: float, *, deadlines: bool) -> Iterat
                 core.start_timer()
 
             history = StoredHistory(connection, task_type)
-            simulation = Simulation(history, warehouse.behave(spread), _WORKERS, _MIDNIGHT - 60)
+            simulation = Simulation(history, warehouse.simulate_attempt(spread), _WORKERS, _MIDNIGHT - 60)
             simulation.do(serve)
             yield simulation, connection
         database.dispose()

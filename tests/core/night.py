@@ -131,7 +131,7 @@ class Night:
         def publish(core):
             publishing.save_space(self.connection, settings)
             publishing.add_versions(self.connection, [(version, "") for version in versions], "test", self.now)
-            publishing.note_online(self.connection, versions, "test", self.now)
+            publishing.record_online(self.connection, versions, "test", self.now)
             core.configure(settings)
             core.publish(versions, "test")
             core.put_online(versions, "test")

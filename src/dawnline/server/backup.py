@@ -32,7 +32,7 @@ from dawnline.server.process.address import find_address
 from dawnline.server.process.startup import take_over
 from dawnline.server.process.state_database import bind, has_state, locate, open_state, read_binding, refuse_newer_state
 from dawnline.store.accounts.secrets import KEY_VARIABLE
-from dawnline.store.copy import copy_state, count_rows, disown, hold_unfinished
+from dawnline.store.copy import copy_state, count_rows, detach_restored, hold_unfinished
 from dawnline.store.database import connect, describe, first_line, for_writing, is_postgresql, open_database
 from dawnline.store.queries import reads
 from dawnline.store.scheduler import leases
@@ -242,7 +242,7 @@ def _unpack(file: Path, copy: Home) -> tuple[Database, str]:
             private.chmod(0o600)
     source = open_database(copy.database, name=str(file))
     with source.begin() as connection:
-        disown(connection)
+        detach_restored(connection)
         return source, reads.identity(connection)
 
 

@@ -35,7 +35,7 @@ def copy_state(source: Connection, target: Connection, without: Collection[Table
             target.execute(text(f'ANALYZE "{table.name}"'))
 
 
-def disown(connection: Connection) -> None:
+def detach_restored(connection: Connection) -> None:
     """Detaches a restored state from the homes, servers and workers that know what happened after the backup."""
     connection.execute(t.engine_state.update().values(identity=uuid4().hex, restored=True))
     connection.execute(t.server.delete())

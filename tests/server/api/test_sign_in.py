@@ -112,10 +112,10 @@ def test_an_address_and_a_name_each_have_a_count_across_the_other():
     def shared(one, other):
         return sorted(one[key] for key in one.keys() & other.keys())
 
-    first = passwords.for_stranger("ann", "2001:db8::1")
-    assert shared(first, passwords.for_stranger("bob", "2001:db8::2")) == [passwords.PER_ADDRESS]
-    assert shared(first, passwords.for_stranger("ann", "2001:db8:1::1")) == [passwords.PER_NAME]
-    assert shared(*(passwords.for_stranger(name, f"::ffff:192.0.2.{len(name)}") for name in ("a", "bb"))) == []
+    first = passwords.for_unknown_browser("ann", "2001:db8::1")
+    assert shared(first, passwords.for_unknown_browser("bob", "2001:db8::2")) == [passwords.PER_ADDRESS]
+    assert shared(first, passwords.for_unknown_browser("ann", "2001:db8:1::1")) == [passwords.PER_NAME]
+    assert shared(*(passwords.for_unknown_browser(name, f"::ffff:192.0.2.{len(name)}") for name in ("a", "bb"))) == []
 
 
 def test_a_personal_token_is_its_owners_to_see_and_ends_when_it_expires_or_is_revoked(team):

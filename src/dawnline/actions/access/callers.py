@@ -51,8 +51,8 @@ def of_user(connection: Connection, name: str) -> Caller | None:
         return Caller(name, is_admin=True)
     workflows: dict[int, Role] = {}
     files: dict[tuple[str, str], Role] = {}
-    permits = user_accounts.permits(connection, account=name)
-    for space, group in groupby(permits, lambda permit: permit.space):
+    grants = user_accounts.grants(connection, account=name)
+    for space, group in groupby(grants, lambda permit: permit.space):
         own = list(group)
         by_id = {int(each.subject): ROLE_OF_LEVEL[each.level] for each in own if each.kind == "workflow"}
         subjects = {_subject(each): ROLE_OF_LEVEL[each.level] for each in own if each.kind != "workflow"}
@@ -63,7 +63,7 @@ def of_user(connection: Connection, name: str) -> Caller | None:
                 subjects[path] = by_id[id_]
         files |= {(space, subject): role for subject, role in subjects.items()}
     roles = {row.space: row.role for row in user_accounts.members(connection, account=name)}
-    return Caller(name, False, roles, workflows, files, frozenset(each.space for each in permits))
+    return Caller(name, False, roles, workflows, files, frozenset(each.space for each in grants))
 
 
 def _subject(permit: UserGrant) -> str:

@@ -41,7 +41,7 @@ def hash_password(password: str) -> str:
 
 def matches(stored: str | None, password: str) -> bool:
     """Without a stored hash the check takes as long, so its time does not reveal which names exist."""
-    decoy = _decoy()
+    decoy = _dummy_hash()
     try:
         return _THREADS.submit(_HASHER.verify, stored or decoy, _normal(password)).result()
     except VerificationError:
@@ -49,7 +49,7 @@ def matches(stored: str | None, password: str) -> bool:
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return hash_password(secrets.token_urlsafe(32))
 
 
@@ -58,7 +58,7 @@ def _normal(password: str) -> bytes:
     return unicodedata.normalize("NFKC", password).encode(errors="backslashreplace")
 
 
-def for_stranger(name: str, address: str) -> Allowances:
+def for_unknown_browser(name: str, address: str) -> Allowances:
     network = _network(address)
     return {
         hashed(f"both {network} {name}"): PER_GUESSER,

@@ -79,7 +79,7 @@ def _of_server(app: AppContext, database_is_up: bool) -> Iterator[Metric]:
         )
 
 
-def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, unsound: reads.Rows) -> Iterator[Metric]:
+def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, failed_or_stale: reads.Rows) -> Iterator[Metric]:
     counts: dict[tuple[str, ...], float] = {(space, state): 0 for space in spaces for state in _UNFINISHED}
     ages, now = counts.copy(), time.time()
     for space, state, count, slot in unfinished:
@@ -88,7 +88,7 @@ def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, unsound: reads.
     yield _gauge("oldest_slot_age_seconds", "How long ago the first of their slots was due.", ages, "space", "state")
     failed: dict[tuple[str, ...], float] = {(space,): 0 for space in spaces}
     stale = failed.copy()
-    for space, failures, stale_ones in unsound:
+    for space, failures, stale_ones in failed_or_stale:
         failed[space,], stale[space,] = failures, stale_ones
     yield _gauge("instances_failed", "Instances that have failed and have not been fixed.", failed, "space")
     yield _gauge("instances_stale", "Instances whose inputs have changed since they ran.", stale, "space")

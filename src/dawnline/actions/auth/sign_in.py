@@ -38,7 +38,7 @@ class SignIn(ApiRequest):
     """Give the session as a `token`, and set no cookie."""
 
     @model_validator(mode="after")
-    def _one_way(self) -> Self:
+    def _check_exclusive_fields(self) -> Self:
         if not (self.user is None) == (self.password is None) == (self.link is not None):
             raise InputError(Message("access.password_or_link"))
         return self
@@ -91,7 +91,7 @@ def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None)
     with app.database.connect() as connection:
         account = user_accounts.find(connection, name)
         is_known = browser is not None and sessions.holder(connection, "browser", browser, now) == name
-    allowances = passwords.for_known(str(browser)) if is_known else passwords.for_stranger(name, address)
+    allowances = passwords.for_known(str(browser)) if is_known else passwords.for_unknown_browser(name, address)
     is_right = _try_password(app, account, request.password or "", allowances, now)
 
     def conclude(connection: Connection) -> SignInSession | None:
@@ -202,7 +202,7 @@ def describe_caller(app: AppContext, session: str | None) -> CurrentUser:
     caller = app.caller
     with app.read_context() as context:
         roles = {space: role for space in reads.spaces(context.connection) if (role := caller.role_in(space))}
-        grants = grant_views(context, user_accounts.permits(context.connection, account=caller.name))
+        grants = grant_views(context, user_accounts.grants(context.connection, account=caller.name))
     return CurrentUser(
         user=caller.name,
         is_admin=caller.is_admin,

@@ -217,9 +217,9 @@ def set_role(app: AppContext, request: RoleChange) -> MemberView:
 def list_grants(app: AppContext, query: SpaceFilter) -> list[GrantView]:
     """A caller without a role in the space sees only the grants on things that they have a grant on."""
     with app.read_context() as context:
-        permits = user_accounts.permits(context.connection, space=context.space(query.space).name)
+        grants = user_accounts.grants(context.connection, space=context.space(query.space).name)
         sees_all = context.caller.sees(query.space)
-        visible = (each for each in permits if sees_all or _granted_role(context, each.space, each.kind, each.subject))
+        visible = (each for each in grants if sees_all or _granted_role(context, each.space, each.kind, each.subject))
         return grant_views(context, visible)
 
 
@@ -240,13 +240,13 @@ def set_grant(app: AppContext, request: GrantChange) -> GrantView:
 
     def change(transaction: Transaction) -> None:
         user = find_user(transaction.connection, request.user).name
-        found = user_accounts.permits(transaction.connection, account=user, space=space, kind=kind, subject=subject)
+        found = user_accounts.grants(transaction.connection, account=user, space=space, kind=kind, subject=subject)
         if request.only_new and found:
             raise ConflictError(Message("access.already_granted", user=user, level=found[0].level, kind=kind))
         if request.level:
-            user_accounts.save_permit(transaction.connection, UserGrant(user, space, kind, subject, request.level))
+            user_accounts.save_grant(transaction.connection, UserGrant(user, space, kind, subject, request.level))
         elif found:
-            user_accounts.remove_permit(transaction.connection, found[0])
+            user_accounts.remove_grant(transaction.connection, found[0])
         else:
             raise NotFoundError(Message("access.no_grant", user=user, kind=kind))
         app.note(transaction, "set_grant", **fields)
@@ -256,9 +256,9 @@ def set_grant(app: AppContext, request: GrantChange) -> GrantView:
     return GrantView(**fields)
 
 
-def grant_views(context: ReadContext, permits: Iterable[UserGrant]) -> list[GrantView]:
+def grant_views(context: ReadContext, grants: Iterable[UserGrant]) -> list[GrantView]:
     views = []
-    for user, space, kind, subject, level in permits:
+    for user, space, kind, subject, level in grants:
         name = context.catalog.by_id[int(subject)].version.name.name if kind == "workflow" else subject
         views.append(GrantView(space=space, kind=kind, name=name, user=user, level=level))
     return views

@@ -109,7 +109,7 @@ class SlotSelector(SpaceRequest):
     """An instance's id. An ad hoc instance can be named only in this way."""
 
     @model_validator(mode="after")
-    def _one_way(self) -> Self:
+    def _check_exclusive_fields(self) -> Self:
         if sum(each is not None for each in (self.date, self.slot, self.id)) > 1:
             raise InputError(Message("runs.one_selector"))
         return self
@@ -144,7 +144,7 @@ class ChosenInstance(ApiRequest):
     """Only these tasks of the instance, instead of the tasks that the request names."""
 
     @model_validator(mode="after")
-    def _one_way(self) -> Self:
+    def _check_exclusive_fields(self) -> Self:
         if (self.id is None) != (self.workflow is not None) or (self.workflow is None) != (self.slot is None):
             raise InputError(Message("runs.id_or_slot"))
         return self

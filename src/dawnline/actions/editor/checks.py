@@ -75,7 +75,9 @@ def list_resources(app: AppContext, query: SpaceFilter) -> ProjectFiles:
     caller, name = app.caller, query.space
     with app.read_context() as context:
         space, rows = context.space(name), workflow_lists.draft_hashes(context.connection, name)
-        online = {path: is_online for _, path, _, is_online, *_ in workflow_lists.standings(context.connection, name)}
+        online = {
+            path: is_online for _, path, _, is_online, *_ in workflow_lists.published_digests(context.connection, name)
+        }
         online |= {each.path: each.online for each in streams.every(context.connection, space=name)}
     files = [
         ProjectFileView(

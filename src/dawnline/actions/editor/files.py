@@ -125,10 +125,10 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
         for stream in streams.every(transaction.connection, space=space):
             if stream.path in moves:
                 streams.change(transaction.connection, stream.id, path=moves[stream.path])
-        for permit in user_accounts.permits(transaction.connection, space=space):
+        for permit in user_accounts.grants(transaction.connection, space=space):
             if subject := _moved_subject(permit, old, new):
-                user_accounts.remove_permit(transaction.connection, permit)
-                user_accounts.save_permit(transaction.connection, permit._replace(subject=subject))
+                user_accounts.remove_grant(transaction.connection, permit)
+                user_accounts.save_grant(transaction.connection, permit._replace(subject=subject))
         app.note(transaction, "move_draft", space=space, path=old, to=new)
 
     change_drafts(app, space, edits, follow)

@@ -145,7 +145,7 @@ def start_catchups(app: AppContext, answer: ActivationResult) -> None:
     # The caller was allowed to publish, but their grants were read before a new workflow had an id.
     app = replace(app, caller=replace(app.caller, is_admin=True))
     with app.read_context() as context:
-        pending = reads.owing_catchup(context.connection)
+        pending = reads.pending_catchups(context.connection)
         versions = [each for each in context.snapshot.upstream_first if each.workflow_id in pending] if pending else []
     for version in versions:
         id_, name = version.workflow_id, version.name.name

@@ -56,7 +56,9 @@ def calendar(app: AppContext, query: CalendarQuery) -> list[CalendarDay]:
     first = query.first or min(datetime.fromtimestamp(context.now, zone).date() for zone in zones)
     days = []
     for day in (first + timedelta(days=more) for more in range(query.days)):
-        counts = [sum(1 for _ in islice(coming_slots(each[0], day, context.now), COUNTED_A_DAY + 1)) for each in groups]
+        counts = [
+            sum(1 for _ in islice(upcoming_slots(each[0], day, context.now), COUNTED_A_DAY + 1)) for each in groups
+        ]
         sizes = [(count, len(group)) for count, group in zip(counts, groups, strict=True) if count]
         slots, workflows = sum(min(count, COUNTED_A_DAY) * size for count, size in sizes), sum(it[1] for it in sizes)
         days.append(CalendarDay(day=day, workflows=workflows, slots=slots, more=COUNTED_A_DAY + 1 in counts))
@@ -68,7 +70,7 @@ def slots_of_day(app: AppContext, query: DayQuery) -> Page[PlannedInstance]:
         groups = _by_timing(context, query.space)
 
     def of_group(group: list[Version]) -> Iterator[tuple[Version, Slot]]:
-        return ((version, slot) for slot in coming_slots(group[0], query.day, context.now) for version in group)
+        return ((version, slot) for slot in upcoming_slots(group[0], query.day, context.now) for version in group)
 
     merged = merge(*map(of_group, groups), key=lambda each: (each[1].at.timestamp(), each[0].name))
     end = query.after + query.limit
@@ -85,7 +87,7 @@ def _by_timing(context: ReadContext, space: str | None) -> list[list[Version]]:
     return list(groups.values())
 
 
-def coming_slots(version: Version, day: date, now: float) -> Iterator[Slot]:
+def upcoming_slots(version: Version, day: date, now: float) -> Iterator[Slot]:
     """Yields the slots of a day in the workflow's zone that are still in the future."""
     start, end = (day_start(to_day(day) + more, version.timetable.zone) for more in (0, 1))
     return takewhile(lambda slot: slot.at.timestamp() < end, version.timetable.after(max(now, start - 1)))
@@ -150,7 +152,7 @@ class TaskReport(View):
 def totals(app: AppContext, query: SpaceRequest) -> Totals:
     with app.read_context() as context:
         workflows = context.visible(query.space)
-        counts = instance_counts.unsettled(context.connection, {each.id for each in workflows})
+        counts = instance_counts.count_unfinished_or_failed(context.connection, {each.id for each in workflows})
     online = [each for each in workflows if each.online]
     # The loader adds the tasks whose names start with "_".
     types = Counter(task.type for each in online for name, task in each.version.spec.tasks.items() if name[0] != "_")

@@ -12,7 +12,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import SpaceRequest
 from dawnline.actions.common.responses import Localized, PlannedInstance, Time, View, optional_time, planned, time_in
-from dawnline.actions.queries.dashboard import coming_slots
+from dawnline.actions.queries.dashboard import upcoming_slots
 from dawnline.actions.queries.instances.why import RootCause, cause_view, hidden, sees_operation
 from dawnline.core.explain.fixes import Explanation
 from dawnline.core.state.states import ACTIVE, InstanceState
@@ -119,7 +119,7 @@ def _subjects(context: ReadContext, query: ForecastQuery) -> Iterator[NamedInsta
 def _of_day(workflow: LiveWorkflow, day: date, context: ReadContext) -> Iterator[NamedInstance]:
     """Past slots count only if they have an instance, or if a request may still start them."""
     timetable = workflow.version.timetable
-    coming = coming_slots(workflow.version, day, context.now)
+    coming = upcoming_slots(workflow.version, day, context.now)
     yield from (NamedInstance(workflow, slot) for slot in islice(coming, _SLOTS_AHEAD))
     first, latest = day_start(to_day(day), timetable.zone), timetable.latest(context.now)
     past = takewhile(lambda slot: slot.at.timestamp() >= first, timetable.preceding(latest.key + 1) if latest else ())

@@ -183,7 +183,7 @@ def select_repairs(
     concerned = context.snapshot.downstream(named or of_space)
     in_doubt = needs_attention.may_have_succeeded(context.connection)
 
-    def objection(pick: SelectedSlot) -> str | None:
+    def reason_to_skip(pick: SelectedSlot) -> str | None:
         workflow, day = pick.version.workflow_id, pick.slot.bizdate
         if workflow not in concerned or not (request.first or day) <= day <= (request.last or day):
             return ""
@@ -194,21 +194,21 @@ def select_repairs(
             return None if outcome and outcome.succeeded else ""  # Failures in another space are not repaired.
         return Message("plans.may_have_committed") if pick.key in in_doubt else None
 
-    select_repair(selection, reads.unsound(context.connection), objection)
+    select_repair(selection, reads.failed_or_stale(context.connection), reason_to_skip)
     while not request.ignore_dependencies and (added := refills.add("all" if request.upstream else "repair")):
-        add_readers(selection, added, objection)
+        add_readers(selection, added, reason_to_skip)
     _note_unrun(context, selection)
-    _note_held(context, selection, objection)
+    _note_held(context, selection, reason_to_skip)
 
 
-def _note_held(context: ReadContext, selection: Selection, objection: Scope) -> None:
+def _note_held(context: ReadContext, selection: Selection, reason_to_skip: Scope) -> None:
     """Reports held slots. They have no instance to repair, and an operator must decide whether they run."""
     for hold in needs_attention.holds(context.connection):
         version = context.catalog.online(hold.workflow)
         if version is None or not context.caller.sees(version):
             continue
         picks = [SelectedSlot(version, it) for it in still_held(context.history, version, hold.keys, context.now) or ()]
-        if pick := next((each for each in picks if objection(each) is None), None):
+        if pick := next((each for each in picks if reason_to_skip(each) is None), None):
             first, last = picks[0].slot.bizdate, picks[1].slot.bizdate
             selection.leave_out(pick, Message("plans.held", workflow=version.name.name, first=first, last=last))
 

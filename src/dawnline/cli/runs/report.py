@@ -21,7 +21,9 @@ def totals(context: CliContext) -> None:
         print_json(answer)
         return
     say(f"{count(answer['workflows'], 'workflow')}: {answer['online']:,} online, {answer['frozen']:,} frozen")
-    standing = [f"{number:,} {state}" for state, number in (answer["instances"] | {"stale": answer["stale"]}).items()]
+    state_counts = [
+        f"{number:,} {state}" for state, number in (answer["instances"] | {"stale": answer["stale"]}).items()
+    ]
     say(f"Instances: {', '.join(standing)}\n")
     shares = ((kind, f"{number:,}", f"{number / answer['tasks']:.1%}") for kind, number in answer["types"].items())
     print_table(("TYPE", "TASKS", "SHARE"), shares)

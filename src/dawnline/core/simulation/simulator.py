@@ -29,11 +29,11 @@ class SimulatedResult:
 
 class Simulation:
     def __init__(
-        self, history: History, behave: Callable[[Attempt], SimulatedResult], workers: int, now: float
+        self, history: History, simulate_attempt: Callable[[Attempt], SimulatedResult], workers: int, now: float
     ) -> None:
         self.now = now
         self._history = history
-        self._behave = behave
+        self._behave = simulate_attempt
         self._ends: list[tuple[float, int, int, Result]] = []
         self._planned: list[tuple[float, int, Callable[[Scheduler], object]]] = []
         self._serials = count()

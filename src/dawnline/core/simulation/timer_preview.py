@@ -54,7 +54,7 @@ class Assumptions:
         for node in (*self._failing, *self._seconds):
             node.needs_worker = True  # Otherwise the core lets a `noop` succeed without an attempt.
 
-    def behave(self, attempt: Attempt) -> SimulatedResult:
+    def simulate_attempt(self, attempt: Attempt) -> SimulatedResult:
         node = attempt.task.node
         seconds = self._seconds.get(node, DEFAULT_SECONDS)
         if node in self._failing:
@@ -181,7 +181,7 @@ def simulate_timer(
         core.put_online(versions, _USER)
         core.start_timer()
 
-    simulation = Simulation(history, assumptions.behave, workers, span.just_before)
+    simulation = Simulation(history, assumptions.simulate_attempt, workers, span.just_before)
     simulation.do(serve)
     simulation.run_until(span.last)
     simulation.core.begin(span.last)  # So that the reasons are those of the end, not of the last event.

@@ -132,8 +132,8 @@ class SchedulerState:
         for operation_id, ordinal in self.history.pending_steps(key) if self.operations else ():
             if (operation := self.operations.get(operation_id)) and not operation.killed:
                 item = operation.live.get(ordinal)
-                is_to_come = ordinal >= operation.admitted and ordinal not in operation.unsuccessful
-                if item.state is ItemState.PENDING if item else is_to_come:
+                is_upcoming = ordinal >= operation.admitted and ordinal not in operation.unsuccessful
+                if item.state is ItemState.PENDING if item else is_upcoming:
                     yield operation, ordinal
 
     def recall_steps(self, key: InstanceKey) -> None:

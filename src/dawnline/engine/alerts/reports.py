@@ -53,7 +53,7 @@ class BatchBuilder:
         (space, _), language = recipient
         return AlertComposer(self.finder, self._home, self.base, partial(self._masker, space), space, language)
 
-    def has_told(self, channel: AlertChannel, topic: str, mark: str) -> bool:
+    def has_notified(self, channel: AlertChannel, topic: str, mark: str) -> bool:
         return (*channel, mark) in self._told(topic)
 
     def send(
@@ -69,7 +69,7 @@ class BatchBuilder:
         entry = OutboxMessage(next(self._ids), *channel, workflow, kind, message.localized().model_dump_json(), follows)
         self.alerts.messages.append(entry)
         for topic, mark in tells_of:
-            if not self.has_told(channel, topic, mark):
+            if not self.has_notified(channel, topic, mark):
                 self._told(topic).add((*channel, mark))
                 self.alerts.told.append(SentNotice(topic, *channel, mark, entry.id))
 
@@ -117,7 +117,7 @@ def report_calendars(builder: BatchBuilder, now: float) -> None:
     shares: dict[tuple[Recipient, int], list[tuple[LiveWorkflow, UnknownYear]]] = defaultdict(list)
     for workflow, unknown in unknown_years(builder.rules.catalog.by_id.values(), now):
         for recipient in builder.rules.recipients(workflow, ["calendar"]):
-            if not builder.has_told(recipient.channel, *_calendar_notice(workflow, unknown, now)):
+            if not builder.has_notified(recipient.channel, *_calendar_notice(workflow, unknown, now)):
                 shares[recipient, unknown.year].append((workflow, unknown))
     for (recipient, _), share in shares.items():
         notices = [_calendar_notice(*each, now) for each in share]
@@ -161,7 +161,7 @@ def _recovered(builder: BatchBuilder, events: Sequence[AnyRow]) -> Iterator[tupl
             yield notice, each
     for topic in outbox.topics_marked(connection, SUMMARY_MARK):
         operation = reads.operation(connection, int(topic.split()[1]))
-        if operation is not None and operation.ended and outbox.is_mended(connection, operation.id):
+        if operation is not None and operation.ended and outbox.has_recovered(connection, operation.id):
             yield from ((notice, operation) for notice in outbox.notices(connection, [topic]))
 
 

@@ -186,7 +186,7 @@ def _report_incidents(builder: BatchBuilder, incidents: Sequence[tuple[Recipient
     for recipient, incident in sorted(incidents, key=lambda each: each[1].rank):
         groups[recipient.channel, incident.group].append((recipient, incident))
     for (channel, _), group in groups.items():
-        if news := [(who, each) for who, each in group if not builder.has_told(channel, each.topic, each.mark)]:
+        if news := [(who, each) for who, each in group if not builder.has_notified(channel, each.topic, each.mark)]:
             with _skipping_faulty_alert():
                 recipient, first = news[0]
                 message = builder.composer(recipient).incident([each for _, each in news])
@@ -200,7 +200,7 @@ def _report_operations(builder: BatchBuilder, pending: PendingSummaries, now: fl
         operation = reads.operation(builder.finder.connection, id_)
         if operation is None or operation.ended:
             del pending.operations[id_]
-        if operation is None or (operation.ended and outbox.is_mended(builder.finder.connection, id_)):
+        if operation is None or (operation.ended and outbox.has_recovered(builder.finder.connection, id_)):
             continue
         is_stuck = any("suspended" in each.kinds for each in failing.workflows.values())
         if operation.ended or is_stuck or now >= failing.since + LONGEST_SUMMARY_DELAY:
@@ -219,7 +219,9 @@ def _report_staleness(builder: BatchBuilder, pending: PendingSummaries, events: 
         return
     is_quiet = now >= spread.latest + QUIET_SECONDS
     is_quiet = is_quiet and not outbox.events(connection, until, outbox.last_event(connection), ["stale"], 1)
-    if now >= spread.since + LONGEST_SUMMARY_DELAY or (is_quiet and not outbox.is_spreading(connection, spread.latest)):
+    if now >= spread.since + LONGEST_SUMMARY_DELAY or (
+        is_quiet and not outbox.is_staleness_spreading(connection, spread.latest)
+    ):
         pending.stale = None
         with _skipping_faulty_alert():
             reports.report_staleness(builder, outbox.still_stale(connection, spread.after, until))

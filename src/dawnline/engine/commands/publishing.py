@@ -77,7 +77,7 @@ class Activate(EngineCommand[ActivationEffects]):
             core.publish(self.new.versions, self.user)
         for operation_id in effects.running_catchups if self.stop_catchups else ():
             stop_catchup(state, state.operations[operation_id], self.user)
-        publishing.note_online(batch.connection, change.online, self.user, state.now)
+        publishing.record_online(batch.connection, change.online, self.user, state.now)
         pending = {each.workflow_id: {"owes_catchup": True} for each in effects.changed_catchups}
         publishing.update_workflows(batch.connection, pending)
         core.put_online(change.online, self.user)

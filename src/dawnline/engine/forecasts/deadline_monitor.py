@@ -70,7 +70,9 @@ class DeadlineMonitor:
 
     def missed(self, connection: Connection, now: float, record: Callable[[list[Event]], None]) -> None:
         since = self._checked if now - DAY < self._checked <= now else now - DAY
-        passed = (due for version in self._watched for due in _dues(version, since, _last_slot_by(version, now)))
+        passed = (
+            due for version in self._watched for due in _due_deadlines(version, since, _last_slot_by(version, now))
+        )
         unmet = (due for due in passed if not _is_settled(connection, due, "deadline"))
         missed = (due for due in unmet if deadline_applies(connection, due))
         record([Event(now, "deadline", *due.key[:2], detail={"deadline": due.deadline}) for due in missed])
@@ -88,7 +90,7 @@ class DeadlineMonitor:
         found = []
         for version in self._watched:
             if (first := _next_due(version, now)) and first.slot.at.timestamp() < now + DAY:
-                found += _dues(version, now, now) or [first]
+                found += _due_deadlines(version, now, now) or [first]
         self._settled &= {due.key for due in found}
         found = [due for due in found if due.key not in self._settled]
         for due in found:
@@ -136,7 +138,7 @@ def _next_due(version: Version, time: float) -> DueDeadline | None:
     return _due(version, slot) if slot else None
 
 
-def _dues(version: Version, since: float, last_slot: float) -> list[DueDeadline]:
+def _due_deadlines(version: Version, since: float, last_slot: float) -> list[DueDeadline]:
     """Returns, in order, the deadlines after `since` of the slots up to `last_slot`."""
     latest = version.timetable.latest(last_slot)
     slots = islice(version.timetable.preceding(latest.key + 1), _MOST_SLOTS) if latest else ()

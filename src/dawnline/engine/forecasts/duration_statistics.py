@@ -37,7 +37,7 @@ class DurationStatistics:
         self._now = now
         self._samples: dict[int, dict[str, list[_Sample]]] = {}
 
-    def behave(self, attempt: Attempt) -> SimulatedResult:
+    def simulate_attempt(self, attempt: Attempt) -> SimulatedResult:
         """Every attempt succeeds. The seconds count from its start, which may be past."""
         task, samples = attempt.task, self._of(attempt.task)
         if attempt.stopping:

@@ -160,7 +160,7 @@ class CriticalPaths:
 
 def make_forecast(connection: Connection, request: ForecastRequest, now: float) -> Forecast:
     history, durations = SimulatedHistory(connection, now), DurationStatistics(connection, now)
-    simulation = Simulation(history, durations.behave, request.workers.get(LOCAL, 0), now)
+    simulation = Simulation(history, durations.simulate_attempt, request.workers.get(LOCAL, 0), now)
     state = simulation.core.state
     stored = state.counters.instance
     simulation.adopt_attempts()

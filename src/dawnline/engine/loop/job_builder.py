@@ -22,7 +22,7 @@ from dawnline.execution.attempts.folder import ensure_copy
 from dawnline.home import Home
 from dawnline.messages import Message
 from dawnline.model.connections import named_secrets
-from dawnline.model.definitions.space import Space, misplaced
+from dawnline.model.definitions.space import Space, queue_problem
 from dawnline.model.jobs import Job, RoutineJob, RunAs, Target
 from dawnline.model.params.values import Value
 from dawnline.model.worker_protocol import Assignment, WorkerPaths
@@ -115,7 +115,7 @@ class JobBuilder:
         cached = self._cache_for(instance.version)
         try:
             # Checked again here, because a version may be older than the space's queue.
-            if space.queue and (problem := misplaced(space.queue, node.spec.queue, node.spec.connections)):
+            if space.queue and (problem := queue_problem(space.queue, node.spec.queue, node.spec.connections)):
                 raise InputError(problem)
             if node.name not in cached.tasks:
                 cached.tasks[node.name] = task_type(node.spec.type).prepare(node.spec)

@@ -150,8 +150,8 @@ class Reconciler:
 
 
 def _is_changing(job: StreamJobRow) -> bool:
-    is_under_way = job.stop is not None or job.state not in ("running", "restarting")
-    return job.stop == "forget" or (is_under_way and job.silent_since is None)
+    is_in_progress = job.stop is not None or job.state not in ("running", "restarting")
+    return job.stop == "forget" or (is_in_progress and job.silent_since is None)
 
 
 def _note_silence(job: StreamJobRow, writer: StreamStateWriter, error: Exception) -> None:

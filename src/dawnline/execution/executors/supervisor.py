@@ -107,7 +107,7 @@ class Supervisor:
         with self._lock:
             if attempt in self._pending:
                 self._given_up.kill(attempt)
-                self._tell_if_running(["kill", attempt])
+                self._report_if_running(["kill", attempt])
 
     def query(self, query: SqlQuery) -> PendingQuery:
         future: Future[Rows] = Future()
@@ -116,7 +116,7 @@ class Supervisor:
             number = next(self._query_numbers)
             self._queries[number] = future
             self._send([["query", number, query]])
-        return PendingQuery(future, lambda: self._tell_if_running(["cancel", number]))
+        return PendingQuery(future, lambda: self._report_if_running(["cancel", number]))
 
     def close(self) -> None:
         with self._lock:
@@ -172,7 +172,7 @@ class Supervisor:
         runner.close()
         self._exited(runner, process.wait())
 
-    def _tell_if_running(self, message: RunnerMessage) -> None:
+    def _report_if_running(self, message: RunnerMessage) -> None:
         if runner := self._runner:
             runner.send([message])
 

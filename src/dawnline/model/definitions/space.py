@@ -45,7 +45,7 @@ OsUser = Annotated[str, AfterValidator(_check_user)]
 OwnQueue = Annotated[Name, AfterValidator(_check_own_queue)]
 
 
-def misplaced(queue: str, named: str | None, connections: Collection[str]) -> str | None:
+def queue_problem(queue: str, named: str | None, connections: Collection[str]) -> str | None:
     """Returns why a task with the queue `named` and these connections cannot be in a space with its own `queue`."""
     if named not in (None, queue):
         return Message("definitions.other_queue", queue=queue, named=named)

@@ -311,11 +311,11 @@ def check_definitions(
         findings += (replace(each, workflow=subject.name) for each in check_workflow(subject, space, blob, hints))
     findings += DependencyChecks(space.name, subjects, online, hints).findings()
     refusing = (each for each in findings if not (are_stored and each.severity == "suspect"))
-    sentences = (_sentence(each, each.workflow in definitions) for each in refusing)
+    sentences = (_describe_finding(each, each.workflow in definitions) for each in refusing)
     return list(dict.fromkeys([*check_space(space), *sentences]))
 
 
-def _sentence(finding: Diagnostic, is_changed: bool) -> str:
+def _describe_finding(finding: Diagnostic, is_changed: bool) -> str:
     """Names the place in words, because an uploaded definition has no lines."""
     parts: list[str] = [Message("project.in_workflow", name=quote(finding.workflow))]
     if len(finding.keys) > 1 and finding.keys[0] in ("tasks", "environments"):

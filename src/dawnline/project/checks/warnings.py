@@ -57,7 +57,7 @@ class _WarningFinder:
             if name in self._repeated:
                 yield from self._reruns(name, workflow)
 
-    def _touching(self, name: str, table: TableRef, *, fills: bool) -> Iterator[Step]:
+    def _steps_using(self, name: str, table: TableRef, *, fills: bool) -> Iterator[Step]:
         """Yields the tasks of a workflow and its sub-workflows that fill the table or, without `fills`, read it."""
         for member in self._producers.family(name):
             file = self._files[member]
@@ -67,8 +67,8 @@ class _WarningFinder:
 
     def _waits_for(self, reader: str, writer: str, table: TableRef) -> bool:
         """Whether every task that reads the table, also through a sub-workflow, runs after every task that fills it."""
-        filling = list(self._touching(writer, table, fills=True))
-        reading = set(self._touching(reader, table, fills=False))
+        filling = list(self._steps_using(writer, table, fills=True))
+        reading = set(self._steps_using(reader, table, fills=False))
         members = {member for member, _ in reading}
         for step in ((reader, task) for task in self._files[reader].definition.workflow.tasks):
             called = (each for callee in self._order.callees(step) for each in self._producers.family(callee))

@@ -16,7 +16,7 @@ from dawnline.errors import InputError, error_of
 from dawnline.messages import Message
 from dawnline.model.dates.macros.builtin_names import DAY_BEFORE_NAMES, SYSTEM_NAMES, is_day_before
 from dawnline.model.dates.slots import Slot
-from dawnline.model.definitions.space import WAREHOUSE, Environment, Space, misplaced
+from dawnline.model.definitions.space import WAREHOUSE, Environment, Space, queue_problem
 from dawnline.model.definitions.task import LABEL_TASK, Param, ScriptFile, SharedParam, Task
 from dawnline.model.definitions.task_graph import find_cycles
 from dawnline.model.definitions.workflow import LABEL_PLACEHOLDER, ShellLabel, Workflow
@@ -156,7 +156,7 @@ class _TaskChecks:
         for name, task in self._workflow.tasks.items():
             yield from self._params(("tasks", name, "params"), task.params)
             own = self._space.queue
-            if own and (problem := misplaced(own, task.queue, task.connections)):
+            if own and (problem := queue_problem(own, task.queue, task.connections)):
                 yield Diagnostic(("tasks", name), problem)
             elif task.queue and WAREHOUSE in task.connections:
                 message = Message("project.warehouse_on_queue", warehouse=WAREHOUSE, queue=task.queue)

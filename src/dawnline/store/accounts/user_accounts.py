@@ -62,16 +62,16 @@ def set_role(connection: Connection, account: str, space: str, role: str | None)
         Upsert(t.member).run(connection, [{"account": account, "space": space, "role": role}])
 
 
-def permits(connection: Connection, **equal: str) -> list[UserGrant]:
+def grants(connection: Connection, **equal: str) -> list[UserGrant]:
     rows = connection.execute(select(t.permit).filter_by(**equal).order_by(*t.permit.primary_key))
     return [UserGrant(*row) for row in rows]
 
 
-def save_permit(connection: Connection, permit: UserGrant) -> None:
+def save_grant(connection: Connection, permit: UserGrant) -> None:
     Upsert(t.permit).run(connection, [permit._asdict()])
 
 
-def remove_permit(connection: Connection, permit: UserGrant) -> None:
+def remove_grant(connection: Connection, permit: UserGrant) -> None:
     connection.execute(t.permit.delete().filter_by(**permit._asdict()))
 
 

@@ -26,7 +26,12 @@ def unfinished(connection: Connection) -> Rows:
 
 def failed_and_stale(connection: Connection) -> Rows:
     """By space: how many have failed, and how many are stale."""
-    found = select(_c.definition_id, _c.state, _c.stale).where(text(f"({t.UNSOUND})")).cte().prefix_with("MATERIALIZED")
+    found = (
+        select(_c.definition_id, _c.state, _c.stale)
+        .where(text(f"({t.FAILED_OR_STALE})"))
+        .cte()
+        .prefix_with("MATERIALIZED")
+    )
     query = select(
         _SPACE, func.count().filter(found.c.state == InstanceState.FAILED), func.count().filter(found.c.stale)
     )

@@ -17,10 +17,10 @@ _NEWEST = 100
 _c = t.instance.c
 
 
-def unsettled(connection: Connection, workflows: Collection[int]) -> Counter[str]:
+def count_unfinished_or_failed(connection: Connection, workflows: Collection[int]) -> Counter[str]:
     """Counts the instances that have not ended or that `repair` would check, by state and as `stale`."""
     counts = Counter[str]()
-    for which in (text(t.NOT_OVER), text(f'({t.UNSOUND}) AND "over"')):
+    for which in (text(t.NOT_OVER), text(f'({t.FAILED_OR_STALE}) AND "over"')):
         query = select(_c.definition_id, _c.state, _c.stale, func.count()).where(which, t.SCHEDULED)
         for workflow, state, stale, number in connection.execute(query.group_by(_c.definition_id, _c.state, _c.stale)):
             if workflow in workflows:

@@ -38,17 +38,19 @@ def broken(connection: Connection, workflows: Collection[int] | None, limit: int
     s = t.task_state.c
     task = select(func.min(s.task)).where(s.instance_id == _c.id, s.state == TaskState.FAILED, s.succeeded == false())
     which = (_c.state == InstanceState.SUSPENDED) | (t.SCHEDULED & (_c.state == InstanceState.FAILED))
-    return _newest(connection, t.UNSOUND, which & among(workflows, few=0), limit, task.scalar_subquery())
+    return _newest(connection, t.FAILED_OR_STALE, which & among(workflows, few=0), limit, task.scalar_subquery())
 
 
 def in_state(connection: Connection, workflows: Collection[int] | None, limit: int, *states: str) -> list[AttentionRow]:
-    index = t.UNSOUND if set(states) <= set(t.UNSOUND_STATES) else t.NOT_OVER
+    index = t.FAILED_OR_STALE if set(states) <= set(t.FAILED_STATES) else t.NOT_OVER
     return _newest(connection, index, t.SCHEDULED & _c.state.in_(states) & among(workflows, few=0), limit, null())
 
 
 def stale(connection: Connection, workflows: Collection[int] | None, limit: int) -> list[AttentionRow]:
     """Returns the stale instances that are not running again yet."""
-    return _newest(connection, t.UNSOUND, t.SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null())
+    return _newest(
+        connection, t.FAILED_OR_STALE, t.SCHEDULED & _c.stale & _c.over & among(workflows, few=0), limit, null()
+    )
 
 
 def holds(connection: Connection) -> Sequence[Hold]:
@@ -84,8 +86,8 @@ def may_have_succeeded(connection: Connection) -> set[InstanceKey]:
     task, attempt = t.task_state.c, t.attempt.c
     is_last = (attempt.instance_id == _c.id) & (attempt.task == task.task) & (attempt.number == task.attempts)
     query = select(_c.definition_id, _c.period).join_from(t.instance, t.task_state).join(t.attempt, is_last)
-    unsound = select(_c.id).where(text(f"({t.UNSOUND})"), t.SCHEDULED).correlate(None)
-    query = query.where(_c.id.in_(unsound), task.state == TaskState.FAILED, task.cause == Cause.LOST)
+    failed_or_stale = select(_c.id).where(text(f"({t.FAILED_OR_STALE})"), t.SCHEDULED).correlate(None)
+    query = query.where(_c.id.in_(failed_or_stale), task.state == TaskState.FAILED, task.cause == Cause.LOST)
     # Attempts that were stored before messages had codes have only this text.
     has_text = attempt.message.contains("; some of its changes may be committed")
     query = query.where(attempt.message_code.contains("scheduler.may_be_committed") | has_text)

@@ -74,7 +74,7 @@ def versions(connection: Connection, workflow: int) -> Rows:
     return connection.execute(query.order_by("number")).all()
 
 
-def owing_catchup(connection: Connection) -> set[int]:
+def pending_catchups(connection: Connection) -> set[int]:
     return set(connection.scalars(select(t.definition.c.id).where(t.definition.c.owes_catchup)))
 
 
@@ -116,8 +116,8 @@ def _conditions(where: InstanceFilter) -> Iterator[ColumnElement[bool] | TextCla
     # These filter nothing more. The planner uses a partial index only if the query repeats its condition.
     if where.states and ACTIVE.issuperset(where.states):
         yield text(t.NOT_OVER)
-    elif where.stale or (where.states and set(t.UNSOUND_STATES).issuperset(where.states)):
-        yield text(f"({t.UNSOUND})")
+    elif where.stale or (where.states and set(t.FAILED_STATES).issuperset(where.states)):
+        yield text(f"({t.FAILED_OR_STALE})")
 
 
 def instances_of(connection: Connection, workflow: int, first: int, last: int, scope: str = "") -> Rows:
@@ -152,9 +152,9 @@ def runs(connection: Connection, instance_id: int) -> Rows:
     return connection.execute(select(t.run).where(t.run.c.instance_id == instance_id).order_by("number")).all()
 
 
-def unsound(connection: Connection) -> list[InstanceKey]:
+def failed_or_stale(connection: Connection) -> list[InstanceKey]:
     """Returns the instances that are stale, failed, not triggered or suspended."""
-    query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.UNSOUND})"), t.SCHEDULED)
+    query = select(*t.instance.c["definition_id", "period"]).where(text(f"({t.FAILED_OR_STALE})"), t.SCHEDULED)
     return list(starmap(InstanceKey, connection.execute(query)))
 
 

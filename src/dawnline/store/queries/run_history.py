@@ -166,8 +166,8 @@ def few_instances(
             ways.append(select(_a.instance_id).where(_a.ended.is_(None)))
     elif states and states <= ACTIVE:
         ways.append(select(_i.id).where(text(t.NOT_OVER)))
-    elif where.stale or (where.latest and states and states <= set(t.UNSOUND_STATES)):
-        ways.append(select(_i.id).where(text(f"({t.UNSOUND})")))
+    elif where.stale or (where.latest and states and states <= set(t.FAILED_STATES)):
+        ways.append(select(_i.id).where(text(f"({t.FAILED_OR_STALE})")))
     for query in ways:
         if len(rows := read_at_once(connection, query.limit(_FEW_INSTANCES + 1))) <= _FEW_INSTANCES:
             return [id_ for (id_,) in rows]

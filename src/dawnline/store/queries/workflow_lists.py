@@ -80,7 +80,7 @@ def paths_by_id(connection: Connection) -> dict[int, str]:
     return read_dict(connection, select(*t.definition.c["id", "path"]))
 
 
-def standings(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
+def published_digests(connection: Connection, space: str) -> Sequence[Sequence[Any]]:
     """Returns rows of name, path, latest digest, online flag, online digest, and whether the latest was online."""
     c = t.definition.c
     has_been_online = _latest.c.online_at.is_not(None).label("has_been_online")

@@ -82,7 +82,7 @@ def _insert_versions(connection: Connection, versions: Sequence[Version], user: 
     connection.execute(t.version.insert().values(published_at=now, published_by=user), rows)
 
 
-def note_online(connection: Connection, versions: Sequence[Version], user: str, now: float) -> None:
+def record_online(connection: Connection, versions: Sequence[Version], user: str, now: float) -> None:
     if versions:
         where = (t.version.c.definition_id == bindparam("workflow")) & (t.version.c.number == bindparam("version"))
         rows = [{"workflow": each.workflow_id, "version": each.number} for each in versions]

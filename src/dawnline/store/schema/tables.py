@@ -21,8 +21,8 @@ VERSION_TABLE = "dawnline_schema"
 Id = BigInteger().with_variant(Integer, "sqlite")
 
 NOT_OVER = 'NOT "over"'
-UNSOUND_STATES = ("failed", "not_triggered", "suspended")
-UNSOUND = f"stale OR state IN {UNSOUND_STATES}"
+FAILED_STATES = ("failed", "not_triggered", "suspended")
+FAILED_OR_STALE = f"stale OR state IN {FAILED_STATES}"
 """The instances that `repair` looks at."""
 AUDITED = "actor IS NOT NULL AND (period IS NULL OR kind IN ('kill', 'delete', 'unfreeze'))"
 """The events of the audit log. An operation is there once, and not for each of its instances."""
@@ -249,7 +249,7 @@ instance = _table(
     UniqueConstraint("definition_id", "period", "scope"),
     Index("ix_instance_slot", "slot", "id"),
     _partial_index("ix_instance_active", "slot", "id", where=NOT_OVER),
-    _partial_index("ix_instance_unsound", "slot", "id", where=UNSOUND),
+    _partial_index("ix_instance_unsound", "slot", "id", where=FAILED_OR_STALE),
 )
 
 run = _table(

@@ -126,14 +126,14 @@ def still_stale(connection: Connection, after: int, until: int) -> list[Instance
     return list(dict.fromkeys(InstanceKey(*row) for row in rows))
 
 
-def is_spreading(connection: Connection, since: float) -> bool:
+def is_staleness_spreading(connection: Connection, since: float) -> bool:
     """Whether more instances may still be marked stale, or be rerun by an operation created before `since`."""
     o = t.operation.c
     running = select(o.id).where(o.ended.is_(None), o.created <= since, ~o.paused).exists()
     return bool(connection.scalar(select(or_(select(t.sweep).exists(), running))))
 
 
-def is_mended(connection: Connection, operation: int) -> bool:
+def has_recovered(connection: Connection, operation: int) -> bool:
     """Whether all instances that an operation left unsuccessful have since succeeded, in any way."""
     p, i = t.plan_item.c, t.instance.c
     own = select(i.id).where(i.definition_id == p.definition_id, i.period == p.period, i.scope == p.scope)

@@ -83,7 +83,7 @@ def runs(database: Database, before: float) -> Iterator[Keys]:
 def events(database: Database, before: float, now: float, *, of_users: bool) -> Iterator[Keys]:
     c, i = t.event.c, t.instance.c
     is_active = select(i.id).where(i.definition_id == c.definition_id, i.period == c.period, ~i.over)
-    is_under_way = select(t.operation.c.id).where(t.operation.c.id == c.operation_id, t.operation.c.ended.is_(None))
+    is_in_progress = select(t.operation.c.id).where(t.operation.c.id == c.operation_id, t.operation.c.ended.is_(None))
     query = select(c.sequence).where(c.time < before, c.actor.is_not(None) if of_users else c.actor.is_(None))
     # These events prevent a second alert for the same deadline.
     query = query.where(c.kind.not_in(("late", "deadline")) | (c.time < now - _DEADLINE_SECONDS))
@@ -92,7 +92,7 @@ def events(database: Database, before: float, now: float, *, of_users: bool) -> 
         last = (connection.scalar(select(func.max(c.sequence))) or 0) - 1
         read = _read_by_alerts(connection)
     last = min(last, read, _last_before(database, c.sequence, c.time, before))
-    return _scan(database, query.where(~is_active.exists(), ~is_under_way.exists()), c.sequence, last)
+    return _scan(database, query.where(~is_active.exists(), ~is_in_progress.exists()), c.sequence, last)
 
 
 def _read_by_alerts(connection: Connection) -> int:

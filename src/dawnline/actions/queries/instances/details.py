@@ -82,8 +82,8 @@ def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
         named, row = find_instance(context, request)
         if row is not None:
             detail = instance_detail(context, row)
-        elif listing.is_to_come(context, named):
-            detail = coming_detail(named)
+        elif listing.is_upcoming(context, named):
+            detail = upcoming_detail(named)
         else:
             name = named.workflow.version.name.name
             raise NotFoundError(Message("queries.not_run", workflow=name, when=request.when))
@@ -92,9 +92,9 @@ def show_instance(app: AppContext, request: InstanceRequest) -> InstanceDetail:
     return detail
 
 
-def coming_detail(named: NamedInstance) -> InstanceDetail:
+def upcoming_detail(named: NamedInstance) -> InstanceDetail:
     tasks = {task: TaskView() for task in named.workflow.version.spec.tasks}
-    return InstanceDetail(**dict(listing.coming_view(named)), tasks=tasks)
+    return InstanceDetail(**dict(listing.upcoming_view(named)), tasks=tasks)
 
 
 def shown_names(own: Version, online: Version) -> dict[str, str]:
@@ -213,7 +213,7 @@ def show_overview(app: AppContext, request: InstanceRequest) -> InstanceOverview
         workflow, slot, scope = named
         online = version = workflow.version
         if row is None:
-            detail = coming_detail(named) if listing.is_to_come(context, named) else None
+            detail = upcoming_detail(named) if listing.is_upcoming(context, named) else None
         else:
             detail = instance_detail(context, row, with_inputs=False)
             version = context.history.version(workflow, row.version)

@@ -65,21 +65,21 @@ def find_instance(context: ReadContext, request: InstanceRequest) -> tuple[Named
     named = context.named_by(request)
     workflow = named[0].workflow
     rows = reads.instances_of(context.connection, workflow.id, named[0].slot.key, named[-1].slot.key, named[0].scope)
-    if len(rows) > 1 or (not rows and len(named) > 1 and is_to_come(context, named[-1])):
+    if len(rows) > 1 or (not rows and len(named) > 1 and is_upcoming(context, named[-1])):
         name, count = workflow.version.name.name, len(rows) or len(named)
         slot = (context.of_row(rows[0]) if rows else named[0]).slot.at.isoformat()
         raise InputError(Message("queries.several_on_date", workflow=name, count=count, date=request.date, slot=slot))
     return (context.of_row(rows[0]), rows[0]) if rows else (named[0], None)
 
 
-def is_to_come(context: ReadContext, named: NamedInstance) -> bool:
+def is_upcoming(context: ReadContext, named: NamedInstance) -> bool:
     """Whether the timer will create the instance."""
     workflow = named.workflow
     will_fire = workflow.online and workflow.fires and named.slot.at.timestamp() > context.now
     return will_fire and not context.history.was_deleted(named.key)
 
 
-def coming_view(named: NamedInstance) -> InstanceView:
+def upcoming_view(named: NamedInstance) -> InstanceView:
     version = named.workflow.version
     state = InstanceState.FROZEN if named.workflow.frozen else InstanceState.WAITING
     return planned(version, named.slot, InstanceView, state=state, version=version.number)

@@ -13,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import Id, SpaceRequest, WorkflowSlotRequest
 from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned
-from dawnline.actions.queries.instances.listing import InstanceView, coming_view, instance_view, is_to_come
+from dawnline.actions.queries.instances.listing import InstanceView, upcoming_view, instance_view, is_upcoming
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
 from dawnline.actions.queries.row_views import from_row
 from dawnline.actions.queries.workflows import listing
@@ -215,8 +215,8 @@ def schedule_plan(app: AppContext, query: ScheduleQuery) -> SchedulePlan:
         rows = reads.instances_of(context.connection, workflow.id, slots[0].key, slots[-1].key) if slots else []
         views = {row.period: instance_view(context, row) for row in rows}
         for named in (NamedInstance(workflow, slot) for slot in slots if slot.key not in views):
-            if is_to_come(context, named):
-                views[named.slot.key] = coming_view(named)
+            if is_upcoming(context, named):
+                views[named.slot.key] = upcoming_view(named)
         entries = [planned(workflow.version, slot, ScheduleEntry, instance=views.get(slot.key)) for slot in slots]
         rows = operation_lists.operations(context.connection, None, _BACKFILLS_SHOWN, workflow.id, context.caller.scope)
     operations = [operation_view(row, context.now) for row in rows]

@@ -126,7 +126,10 @@ def take_inventory(app: AppContext, space: str) -> SpaceInventory:
     caller = app.caller
     caller.require_known(space)
     with app.database.begin() as connection:
-        rows, drafts = workflow_lists.standings(connection, space), workflow_lists.draft_hashes(connection, space)
+        rows, drafts = (
+            workflow_lists.published_digests(connection, space),
+            workflow_lists.draft_hashes(connection, space),
+        )
         settings = reads.spaces(connection).get(space)
         stored = streams.every(connection, space=space)
         visible = (each for each in stored if caller.may_file("viewer", space, each.path))

@@ -228,7 +228,7 @@ def _is_done_by_timer(state: SchedulerState, item: PlanItem, instance: Instance)
 
 def _wait(state: SchedulerState, item: PlanItem, unmet: UnmetNeed) -> None:
     need = unmet.need
-    if not unmet.is_under_way:
+    if not unmet.is_in_progress:
         lacks = describe_need(need, unmet.status, state.outcome(need.key, need.task))
         _block(state, item, need.key, Message("plans.needs", need=lacks))
         return

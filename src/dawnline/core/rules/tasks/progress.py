@@ -141,7 +141,7 @@ def skip_reason(state: SchedulerState, task: TaskRun) -> SkipReason | None:
 def _wait(state: SchedulerState, instance: Instance, waiter: Instance | TaskRun, unmet: UnmetNeed) -> bool:
     """Waits for a dependency and returns True. A requested run waits only if the upstream is active or planned."""
     if state.item_for(instance):
-        if not unmet.is_under_way:
+        if not unmet.is_in_progress:
             return False
     elif not instance.overdue:
         limit = _wait_limit(state, instance)

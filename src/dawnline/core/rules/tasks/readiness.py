@@ -18,7 +18,7 @@ class UnmetNeed(NamedTuple):
     status: NeedStatus
 
     @property
-    def is_under_way(self) -> bool:
+    def is_in_progress(self) -> bool:
         return self.status in (NeedStatus.ACTIVE, NeedStatus.PLANNED)
 
 
