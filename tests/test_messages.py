@@ -54,6 +54,10 @@ def calls_of(name):
     ]
 
 
+def is_text(node):
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+
 def codes_named_by(node):
     """`Message(f"topic.prefix_{kind}")` names every code with that prefix."""
     if isinstance(node, ast.IfExp):
@@ -138,3 +142,16 @@ def test_a_view_is_worded_for_the_caller_when_it_is_sent():
     with using_locale("zh"):
         assert "上游实例" in view.model_dump_json()
         assert Advice(text=None).model_dump_json() == '{"text":null}'
+
+
+def test_no_refusal_that_can_reach_the_console_is_a_bare_text():
+    """What only a terminal, a worker or a task's log shows may be plain English."""
+    english_only = ("cli/", "execution/", "server/backup", "server/process/", "store/database", "home", "extras")
+    english_only += ("actions/admin/cluster",)
+    refusals = "(Input|NotFound|Forbidden|Unauthenticated|Conflict|PlanChanged|Unavailable)Error|Diagnostic|refusal"
+    bare = [
+        place
+        for place, call in calls_of(refusals)
+        if not place.startswith(english_only) and any(map(is_text, call.args))
+    ]
+    assert bare == []

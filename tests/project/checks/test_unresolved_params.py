@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from dawnline.errors import InputError
-from dawnline.project.editing.script_preview import preview
+from dawnline.project.editing.previews import preview
 
 
 def workflow(task, **params):

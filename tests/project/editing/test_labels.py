@@ -7,7 +7,7 @@ from dawnline.model.definitions.task import LABEL_TASK
 from dawnline.model.definitions.workflow import Definition
 from dawnline.model.params.values import resolve
 from dawnline.project.checks.checker import check_definitions
-from dawnline.project.editing.script_preview import preview, preview_labels
+from dawnline.project.editing.previews import preview, preview_labels
 from dawnline.tasks.registry import task_type
 
 TASKS = """

@@ -6,7 +6,7 @@ from dawnline.errors import InputError
 from dawnline.model.definitions.space import Space
 from dawnline.model.definitions.workflow import Definition
 from dawnline.project.checks.checker import check_definitions
-from dawnline.project.editing.script_preview import preview
+from dawnline.project.editing.previews import preview
 
 SPACE = """
 priority: 3

@@ -3,7 +3,7 @@
 from datetime import date
 
 from dawnline.core.simulation.timer_preview import Assumptions, TimeRange, link_space, simulate_timer
-from dawnline.project.editing.script_preview import preview
+from dawnline.project.editing.previews import preview
 from dawnline.tasks.registry import task_type
 
 TOP = (

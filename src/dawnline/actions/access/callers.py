@@ -52,7 +52,7 @@ def of_user(connection: Connection, name: str) -> Caller | None:
     workflows: dict[int, Role] = {}
     files: dict[tuple[str, str], Role] = {}
     grants = user_accounts.grants(connection, account=name)
-    for space, group in groupby(grants, lambda permit: permit.space):
+    for space, group in groupby(grants, lambda grant: grant.space):
         own = list(group)
         by_id = {int(each.subject): ROLE_OF_LEVEL[each.level] for each in own if each.kind == "workflow"}
         subjects = {_subject(each): ROLE_OF_LEVEL[each.level] for each in own if each.kind != "workflow"}
@@ -66,5 +66,5 @@ def of_user(connection: Connection, name: str) -> Caller | None:
     return Caller(name, False, roles, workflows, files, frozenset(each.space for each in grants))
 
 
-def _subject(permit: UserGrant) -> str:
-    return f"{permit.subject}/" if permit.kind == "folder" else f"{permit.kind} {permit.subject}"
+def _subject(grant: UserGrant) -> str:
+    return f"{grant.subject}/" if grant.kind == "folder" else f"{grant.kind} {grant.subject}"

@@ -125,10 +125,10 @@ def move(app: AppContext, request: MoveRequest) -> ChangedFiles:
         for stream in streams.every(transaction.connection, space=space):
             if stream.path in moves:
                 streams.change(transaction.connection, stream.id, path=moves[stream.path])
-        for permit in user_accounts.grants(transaction.connection, space=space):
-            if subject := _moved_subject(permit, old, new):
-                user_accounts.remove_grant(transaction.connection, permit)
-                user_accounts.save_grant(transaction.connection, permit._replace(subject=subject))
+        for grant in user_accounts.grants(transaction.connection, space=space):
+            if subject := _moved_subject(grant, old, new):
+                user_accounts.remove_grant(transaction.connection, grant)
+                user_accounts.save_grant(transaction.connection, grant._replace(subject=subject))
         app.note(transaction, "move_draft", space=space, path=old, to=new)
 
     change_drafts(app, space, edits, follow)
@@ -165,11 +165,11 @@ def _rename(
         changes.rewrite_all(old, lambda _, document: renames.with_transform(document, old, new))
 
 
-def _moved_subject(permit: user_accounts.UserGrant, old: str, new: str) -> str | None:
-    if permit.kind == "folder":
-        return new + permit.subject[len(old) :] if f"{permit.subject}/".startswith(f"{old}/") else None
-    folder = f"{permit.kind}s"
-    return name_in(folder, new) if permit.kind != "workflow" and name_in(folder, old) == permit.subject else None
+def _moved_subject(grant: user_accounts.UserGrant, old: str, new: str) -> str | None:
+    if grant.kind == "folder":
+        return new + grant.subject[len(old) :] if f"{grant.subject}/".startswith(f"{old}/") else None
+    folder = f"{grant.kind}s"
+    return name_in(folder, new) if grant.kind != "workflow" and name_in(folder, old) == grant.subject else None
 
 
 def copy(app: AppContext, request: MoveRequest) -> ChangedFiles:

@@ -22,7 +22,7 @@ from dawnline.model.definitions.workflow import Workflow
 from dawnline.model.fields import Date, Name, ProjectPath, Text, quote
 from dawnline.model.params.values import resolve
 from dawnline.project.checks.checker import ProjectCheck
-from dawnline.project.editing.script_preview import preview
+from dawnline.project.editing.previews import preview
 from dawnline.project.root import DATASETS_FOLDER, WORKFLOWS_FOLDER, name_in
 from dawnline.sql.binding.render import render_sql
 from dawnline.tasks.common.datasets import DatasetFile

@@ -59,12 +59,10 @@ def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
     """Lists the workflows whose drafts differ from the online version."""
     with app.read_context() as context:
         project = app.check_drafts(context, query.space)
-        published_digests = {row[0]: row for row in workflow_lists.published_digests(context.connection, query.space)}
+        published = {row[0]: row for row in workflow_lists.published_digests(context.connection, query.space)}
     changes = []
     for name, outline in sorted(project.workflows.items()):
-        known = next(
-            (published_digests[each] for each in (name, *outline.renamed_from) if each in published_digests), None
-        )
+        known = next((published[each] for each in (name, *outline.renamed_from) if each in published), None)
         change: Literal["new", "changed", "not_online"] = "new"
         if known:
             published_as, _, latest, is_online, online, _ = known

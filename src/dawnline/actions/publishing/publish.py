@@ -234,8 +234,8 @@ def _edited(context: ReadContext, space: str, edit: ServerEdit) -> dict[str, Dra
     draft = workflow_lists.draft(context.connection, space, edit.path)
     if edit.content is not None:
         require_unchanged(edit.path, draft, edit.replaces)
-    published_digests = workflow_lists.published_digests(context.connection, space) if edit.workflows else ()
-    for name, _, _, is_online, digest, _ in published_digests:
+    published = workflow_lists.published_digests(context.connection, space) if edit.workflows else ()
+    for name, _, _, is_online, digest, _ in published:
         if name in edit.workflows and not (is_online and digest == edit.workflows[name]):
             raise ConflictError(Message("publishing.changed_meanwhile", name=name))
     require_as_read(context, edit.streams)

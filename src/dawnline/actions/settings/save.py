@@ -147,8 +147,8 @@ def _plan_updates(app: AppContext, context: ReadContext, after: SavedSpaceFile, 
     if problems := [each for each in new.problems if (each.file, each.message) not in known]:
         raise ProjectError(problems)
     plan = _Updates({}, {}, [], [], versions.stream_updates(context, space, changed, old.streams, new.streams))
-    published_digests = sorted(map(tuple, workflow_lists.published_digests(context.connection, space)))
-    for name, path, latest, is_online, digest, _ in published_digests:
+    published = sorted(map(tuple, workflow_lists.published_digests(context.connection, space)))
+    for name, path, latest, is_online, digest, _ in published:
         was, now = old.workflows.get(name), new.workflows.get(name)
         if (was and now and was.digest == now.digest) or not (is_online or was):
             continue

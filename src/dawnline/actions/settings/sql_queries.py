@@ -12,7 +12,7 @@ from dawnline.engine.loop.job_builder import find_target
 from dawnline.errors import InputError
 from dawnline.execution.executors.supervisor import PendingQuery
 from dawnline.messages import join
-from dawnline.model.definitions.space import WAREHOUSE, WAREHOUSE_IS_NOT_SHARED, Space
+from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.fields import Text
 from dawnline.model.jobs import RunAs, SqlQuery
 from dawnline.project.checks.uploads import check_space
@@ -78,7 +78,7 @@ def prepare_query(app: AppContext, space: Space, name: str, sql: str, max_rows: 
     """Raises `InputError` if the caller may not query the connection, or it cannot be used."""
     trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
     if name == WAREHOUSE and app.engine.leadership.is_shared:
-        raise InputError(WAREHOUSE_IS_NOT_SHARED)
+        raise InputError(Message("engine.warehouse_not_shared"))
     with app.database.connect() as connection:
         targets = {name: find_target(app.home, connection, space, name)}
     query = SqlQuery(targets=targets, text=sql, cwd=space.workdir, timezone=space.timezone, max_rows=max_rows)

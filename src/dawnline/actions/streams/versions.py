@@ -98,9 +98,9 @@ class StreamPlan:
             else:
                 streams.change(connection, new.id, name=new.name, path=new.path, latest=new.latest, online=new.online)
             if old and old.name != new.name:
-                for permit in user_accounts.grants(connection, space=new.space, kind="stream", subject=old.name):
-                    user_accounts.remove_grant(connection, permit)
-                    user_accounts.save_grant(connection, permit._replace(subject=new.name))
+                for grant in user_accounts.grants(connection, space=new.space, kind="stream", subject=old.name):
+                    user_accounts.remove_grant(connection, grant)
+                    user_accounts.save_grant(connection, grant._replace(subject=new.name))
                 note("stream_rename", was=old.name)
             if definition:
                 publishing.save_blobs(connection, {each: self.blobs[each] for each in definition.files.values()})

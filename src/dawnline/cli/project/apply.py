@@ -92,7 +92,7 @@ def apply_project(
 def _kept_back_warnings(comparison: ProjectDiff) -> Iterator[str]:
     kept = comparison.kept_back
     for state, is_online in (("rolled back", True), ("offline", False)):
-        if names := [name for name, standing in kept.items() if bool(standing["online"]) is is_online]:
+        if names := [name for name, entry in kept.items() if bool(entry["online"]) is is_online]:
             command = f"dawnline online {names[0] if len(names) == 1 else 'WORKFLOW'}"
             yield f"left {state}: {_abbreviate(names)}; `{command}` puts the latest version online"
 

@@ -146,7 +146,7 @@ def labels(
     A label's shell line runs on this machine, once for each slot.
     """
     from dawnline.model.params.values import check_given
-    from dawnline.project.editing.script_preview import preview_labels
+    from dawnline.project.editing.previews import preview_labels
 
     project, definition = _read(workflow)
     timetable, now, given = definition.workflow.timetable, time.time(), given_values(param)
@@ -181,7 +181,7 @@ def render(
 
     For a date with several slots it shows the first; with no date, the latest that is due.
     """
-    from dawnline.project.editing.script_preview import preview
+    from dawnline.project.editing.previews import preview
 
     project, definition = _read(workflow)
     timetable, now = definition.workflow.timetable, time.time()

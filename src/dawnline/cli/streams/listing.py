@@ -34,9 +34,9 @@ def status(
 
 def describe(stream: Record) -> Iterator[str]:
     online, instance = stream["online"], stream["instance"]
-    standing = f"version {online['number']} is online" if online else "it is not online"
+    status = f"version {online['number']} is online" if online else "it is not online"
     newer = f", and {stream['latest']['number']} is published" if online and online != stream["latest"] else ""
-    yield f"{stream['name']} ({stream['kind']}): {stream['state']}; {standing}{newer}"
+    yield f"{stream['name']} ({stream['kind']}): {stream['state']}; {status}{newer}"
     if instance:
         uptime = format_uptime(instance["uptime"])
         yield f"Instance {instance['number']}: version {instance['version']}, Flink job {instance['job']}"

@@ -162,7 +162,7 @@ class FlinkCluster:
             if job in each["name"]:
                 self._request("DELETE", f"jars/{each['id']}")
 
-    def consult(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
+    def run_helper_job(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
         """Runs the runner jar to get an answer from the cluster. It starts no job."""
         try:
             self.run(runner, uuid4().hex, args, settings)
@@ -188,7 +188,9 @@ class FlinkCluster:
 
     def newest_snapshot(self, folder: str) -> JobSnapshot | None:
         """Lists the cluster's file system, which is never out of date and survives a restart of the JobManager."""
-        entries = (each.split(" ", 1) for each in self.consult(runner_jar(), ["list", folder], {}).split("\t") if each)
+        entries = (
+            each.split(" ", 1) for each in self.run_helper_job(runner_jar(), ["list", folder], {}).split("\t") if each
+        )
         found = [
             JobSnapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries
         ]
@@ -196,14 +198,14 @@ class FlinkCluster:
 
     def check_savepoint(self, url: str) -> None:
         """Refuses a savepoint or checkpoint whose metadata the cluster cannot find or read."""
-        self.consult(runner_jar(), ["savepoint", url], {})
+        self.run_helper_job(runner_jar(), ["savepoint", url], {})
 
     def make_folder(self, url: str) -> None:
-        self.consult(runner_jar(), ["folder", url], {})
+        self.run_helper_job(runner_jar(), ["folder", url], {})
 
     def check_main_class(self, jar: bytes, name: str | None) -> None:
         """Loads the class without running it. `name` is by default the one in the jar's manifest."""
-        self.consult(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
+        self.run_helper_job(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
 
     def cancel(self, job: str) -> None:
         self._request("PATCH", f"jobs/{job}", params={"mode": "cancel"})

@@ -46,7 +46,7 @@ class JobContext:
         self.timezone = job["timezone"]
         self.was_cut_off = False
         """A connection was lost, so the result of its last statement is not known."""
-        self.doubt: str | None = None
+        self.uncertainty: str | None = None
         """A warning for the operator, if that statement may still be running."""
         self.targets = job.get("targets", {WAREHOUSE: Target(kind=EMBEDDED.name, url="", password=None)})
         self._secrets = cast("dict[str, str]", job.get("secrets", {}))
@@ -121,7 +121,9 @@ class JobContext:
 
     def end_broken_session(self, session: SessionRef, target: Target) -> None:
         self.was_cut_off = True
-        self.doubt = orphan_sessions.end_sessions([session], {session.connection: target}, self.log) or self.doubt
+        self.uncertainty = (
+            orphan_sessions.end_sessions([session], {session.connection: target}, self.log) or self.uncertainty
+        )
 
     def settle_commit(self) -> None:
         """Finds out whether the pending commit took effect. Its session must be gone. In doubt, it stays pending."""

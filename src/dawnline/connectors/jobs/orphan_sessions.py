@@ -27,9 +27,9 @@ def end_sessions(sessions: Iterable[SessionRef], targets: Mapping[str, Target], 
         pause = 0.02
         while reason := _end(target, session.session):
             if time.monotonic() > deadline:
-                doubt = Message("connectors.may_be_running", name=session.connection, reason=reason)
-                log(f"dawnline: {doubt}")
-                return doubt
+                uncertainty = Message("connectors.may_be_running", name=session.connection, reason=reason)
+                log(f"dawnline: {uncertainty}")
+                return uncertainty
             time.sleep(pause := min(pause * 2, _LONGEST_PAUSE))
     return None
 

@@ -34,7 +34,7 @@ from dawnline.execution.executors.broker import OfferSender
 from dawnline.execution.executors.local import LocalExecutor
 from dawnline.home import Home
 from dawnline.messages import Message
-from dawnline.model.definitions.space import DEFAULT_QUEUE, WAREHOUSE, WAREHOUSE_IS_NOT_SHARED
+from dawnline.model.definitions.space import DEFAULT_QUEUE, WAREHOUSE
 from dawnline.model.jobs import Job, LockWait, Result
 from dawnline.store.database import first_line, for_writing
 from dawnline.store.scheduler.history import StoredHistory
@@ -228,7 +228,7 @@ class Engine:
     def _note_success(self) -> None:
         if self.fault is not None:
             self.fault = None
-            log.warning("the state is within reach again, and work goes on", extra={"event": "state_available"})
+            log.warning("the state is available again, and work continues", extra={"event": "state_available"})
 
     def _check_disk(self) -> None:
         """A server in a cluster keeps no state on its own disk and runs no tasks, so its disk is not checked."""
@@ -336,7 +336,7 @@ class Engine:
             is_new, attempt.worker = not attempt.worker, self.executor.name
             try:
                 if is_new and self.leadership.is_shared and WAREHOUSE in attempt.task.node.spec.connections:
-                    raise InputError(WAREHOUSE_IS_NOT_SHARED)
+                    raise InputError(Message("engine.warehouse_not_shared"))
                 jobs.append((attempt.id, job_builder.job(attempt)))
             except InputError as error:
                 failures.append(_Ended(attempt.id, Result(outcome="error", ended=core.state.now, message=str(error))))

@@ -170,7 +170,7 @@ def read_secret(home: Home, connection: Connection, space: str, name: str) -> st
     if (stored := secrets.find(connection, space, name)) is None:
         return os.environ.get(name)
     if (value := secrets.decrypt(stored, secrets.read_key(home))) is None:
-        raise InputError(Message("engine.secret_unreadable", name=name, remedy=secrets.KEY_HINT))
+        raise InputError(Message("engine.secret_unreadable", name=name, variable=secrets.KEY_VARIABLE))
     return value
 
 

@@ -89,8 +89,8 @@ def recover_sql(attempt: RunningAttempt, state: AttemptState, job: SqlJob | Rout
     if state.sessions:
         from dawnline.connectors.jobs.orphan_sessions import end_sessions  # Only the SQL runner may import drivers.
 
-        if doubt := end_sessions(state.sessions, job.get("targets", {}), attempt.write):
-            return {**lost(), "message": doubt, "may_be_running": True}
+        if uncertainty := end_sessions(state.sessions, job.get("targets", {}), attempt.write):
+            return {**lost(), "message": uncertainty, "may_be_running": True}
     commits = commit_log(attempt, state.notes.get(COMMITS_NOTE))
     settle(commits)
     result = lost()

@@ -156,8 +156,8 @@ class SqlJobs:
             result = _failure(attempt, context, error)
             if rows := getattr(error, "rows", None):
                 result["rows"] = rows
-        if context.doubt:
-            return {**result, "outcome": "lost", "message": context.doubt, "may_be_running": True}
+        if context.uncertainty:
+            return {**result, "outcome": "lost", "message": context.uncertainty, "may_be_running": True}
         if context.was_cut_off and result["outcome"] == "error":
             result["outcome"] = "lost"
         if context.was_cut_off and not records_commits(job):

@@ -17,10 +17,6 @@ from dawnline.model.fields import Count, Model, Name, Priority, Text, ZoneName, 
 
 WAREHOUSE = "warehouse"
 """The name of the connection to the embedded DuckDB."""
-WAREHOUSE_IS_NOT_SHARED = (
-    "the embedded warehouse is a file of one server, so it cannot be used while `dawnline servers` lists several; "
-    "keep the data in a database that all can reach, or forget the others with `dawnline servers --forget ID`"
-)
 DEFAULT_QUEUE = "default"
 """The queue of tasks that name none, when several servers share the database."""
 

@@ -41,7 +41,7 @@ class _WarningFinder:
             for table in reads:
                 self._readers.setdefault(TableRef(*table), set()).add(name)
         scheduled = (name for name, file in files.items() if file.subject.is_scheduled)
-        self._repeated = {member for name in scheduled for member in self._producers.family(name)}
+        self._repeated = {member for name in scheduled for member in self._producers.with_sub_workflows(name)}
 
     def all(self) -> Iterator[Diagnostic]:
         for name, file in self._files.items():
@@ -59,7 +59,7 @@ class _WarningFinder:
 
     def _steps_using(self, name: str, table: TableRef, *, fills: bool) -> Iterator[Step]:
         """Yields the tasks of a workflow and its sub-workflows that fill the table or, without `fills`, read it."""
-        for member in self._producers.family(name):
+        for member in self._producers.with_sub_workflows(name):
             file = self._files[member]
             for task, effects in file.trace.items():
                 if table in tables_of(file.definition.workflow, {task: effects})[fills]:
@@ -71,7 +71,9 @@ class _WarningFinder:
         reading = set(self._steps_using(reader, table, fills=False))
         members = {member for member, _ in reading}
         for step in ((reader, task) for task in self._files[reader].definition.workflow.tasks):
-            called = (each for callee in self._order.callees(step) for each in self._producers.family(callee))
+            called = (
+                each for callee in self._order.callees(step) for each in self._producers.with_sub_workflows(callee)
+            )
             if (step in reading or members.intersection(called)) and not self._order.follows(step, filling):
                 return False
         return True
@@ -202,9 +204,11 @@ class _TaskOrder:
     def may_follow(self, name: str, other: str) -> bool:
         """Whether any part of a workflow waits for, or is started by, any part of another."""
         # A sub-workflow that both call does not order them.
-        family = {each for each in self._producers.family(other) if not self._producers.is_only_called(each)}
+        with_sub_workflows = {
+            each for each in self._producers.with_sub_workflows(other) if not self._producers.is_only_called(each)
+        }
         first = (each for step in self._steps(name) for each in self._awaited(step, surely=False))
-        return any(workflow in family for workflow, _ in self._closure(first, surely=False))
+        return any(workflow in with_sub_workflows for workflow, _ in self._closure(first, surely=False))
 
     def _steps(self, name: str) -> list[Step]:
         return [(name, task) for task in self._specs[name].tasks]

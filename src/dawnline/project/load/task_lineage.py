@@ -85,9 +85,9 @@ class TableProducers:
 
     def supplies(self, reader: str) -> Iterator[tuple[str, TableRef]]:
         """Yields each table that the reader reads but does not fill, with each workflow that fills it."""
-        family = list(self.family(reader))
-        own = {TableRef(*table) for member in family for table in self._tables[member][1]}
-        for table in (TableRef(*each) for member in family for each in self._tables[member][0]):
+        with_sub_workflows = list(self.with_sub_workflows(reader))
+        own = {TableRef(*table) for member in with_sub_workflows for table in self._tables[member][1]}
+        for table in (TableRef(*each) for member in with_sub_workflows for each in self._tables[member][0]):
             for writer in () if table in own else self._writers.get(table, ()):
                 if writer not in self._callers.get(reader, ()):
                     yield writer, table
@@ -106,14 +106,14 @@ class TableProducers:
         """
         if self._is_scheduled(writer) or not self._is_scheduled(reader):
             return False
-        by_date = {TableRef(*table) for member in self.family(writer) for table in self._tables[member][2]}
+        by_date = {TableRef(*table) for member in self.with_sub_workflows(writer) for table in self._tables[member][2]}
         needed = (table for name, table in self.supplies(reader) if name == writer and table in by_date)
         return all(any(map(self._is_scheduled, self._writers[table])) for table in needed)
 
     def _is_scheduled(self, name: str) -> bool:
         return any(self._peers[each].is_scheduled for each in (name, *self._callers.get(name, ())))
 
-    def family(self, name: str) -> Iterator[str]:
+    def with_sub_workflows(self, name: str) -> Iterator[str]:
         """Yields the workflow and all its sub-workflows."""
         pending, seen = [name], {name}
         while pending:
@@ -125,7 +125,7 @@ class TableProducers:
     def _callers(self) -> dict[str, set[str]]:
         callers: dict[str, set[str]] = {}
         for name in self._peers:
-            for member in self.family(name) if self.callees[name] else ():
+            for member in self.with_sub_workflows(name) if self.callees[name] else ():
                 callers.setdefault(member, set()).add(name)
         return callers
 
@@ -134,6 +134,6 @@ class TableProducers:
         writers: dict[TableRef, list[str]] = {}
         for name in self._peers:
             if not self.is_only_called(name):
-                for table in (each for member in self.family(name) for each in self._tables[member][1]):
+                for table in (each for member in self.with_sub_workflows(name) for each in self._tables[member][1]):
                     writers.setdefault(TableRef(*table), []).append(name)
         return writers

@@ -15,7 +15,6 @@ from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import Upsert
 
 KEY_VARIABLE = "DAWNLINE_SECRET_KEY"
-KEY_HINT = f"give this server the {KEY_VARIABLE}, or the file secret.key of the home, that was in use then"
 
 _SHORTEST_KEY = 32
 

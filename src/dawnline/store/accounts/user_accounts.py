@@ -67,12 +67,12 @@ def grants(connection: Connection, **equal: str) -> list[UserGrant]:
     return [UserGrant(*row) for row in rows]
 
 
-def save_grant(connection: Connection, permit: UserGrant) -> None:
-    Upsert(t.permit).run(connection, [permit._asdict()])
+def save_grant(connection: Connection, grant: UserGrant) -> None:
+    Upsert(t.permit).run(connection, [grant._asdict()])
 
 
-def remove_grant(connection: Connection, permit: UserGrant) -> None:
-    connection.execute(t.permit.delete().filter_by(**permit._asdict()))
+def remove_grant(connection: Connection, grant: UserGrant) -> None:
+    connection.execute(t.permit.delete().filter_by(**grant._asdict()))
 
 
 def workflow_paths(

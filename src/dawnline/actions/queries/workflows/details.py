@@ -13,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.read_context import NamedInstance, ReadContext
 from dawnline.actions.common.requests import Id, SpaceRequest, WorkflowSlotRequest
 from dawnline.actions.common.responses import Page, PlannedInstance, Time, View, planned
-from dawnline.actions.queries.instances.listing import InstanceView, upcoming_view, instance_view, is_upcoming
+from dawnline.actions.queries.instances.listing import InstanceView, instance_view, is_upcoming, upcoming_view
 from dawnline.actions.queries.instances.operations import OperationView, operation_view
 from dawnline.actions.queries.row_views import from_row
 from dawnline.actions.queries.workflows import listing
