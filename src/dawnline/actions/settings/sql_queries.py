@@ -11,7 +11,7 @@ from dawnline.actions.common.responses import View
 from dawnline.engine.loop.job_builder import find_target
 from dawnline.errors import InputError
 from dawnline.execution.executors.supervisor import PendingQuery
-from dawnline.messages import join
+from dawnline.messages import Message, join
 from dawnline.model.definitions.space import WAREHOUSE, Space
 from dawnline.model.fields import Text
 from dawnline.model.jobs import RunAs, SqlQuery

@@ -171,7 +171,7 @@ def _check_first(app: AppContext, stream: StreamRow, number: int, savepoint: str
             cluster.make_folder(package.target.folder)
         with _refusing("version", number):
             if package.program.statements:
-                cluster.run_helper_job(package.jar, ["explain"], package.settings)
+                cluster.ask_runner(package.jar, ["explain"], package.settings)
             else:
                 cluster.check_main_class(package.jar, package.program.entry)
 

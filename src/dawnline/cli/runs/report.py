@@ -24,7 +24,7 @@ def totals(context: CliContext) -> None:
     state_counts = [
         f"{number:,} {state}" for state, number in (answer["instances"] | {"stale": answer["stale"]}).items()
     ]
-    say(f"Instances: {', '.join(standing)}\n")
+    say(f"Instances: {', '.join(state_counts)}\n")
     shares = ((kind, f"{number:,}", f"{number / answer['tasks']:.1%}") for kind, number in answer["types"].items())
     print_table(("TYPE", "TASKS", "SHARE"), shares)
 

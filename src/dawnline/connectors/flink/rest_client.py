@@ -162,7 +162,7 @@ class FlinkCluster:
             if job in each["name"]:
                 self._request("DELETE", f"jars/{each['id']}")
 
-    def run_helper_job(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
+    def ask_runner(self, runner: bytes, args: Sequence[str], settings: Mapping[str, str]) -> str:
         """Runs the runner jar to get an answer from the cluster. It starts no job."""
         try:
             self.run(runner, uuid4().hex, args, settings)
@@ -189,7 +189,7 @@ class FlinkCluster:
     def newest_snapshot(self, folder: str) -> JobSnapshot | None:
         """Lists the cluster's file system, which is never out of date and survives a restart of the JobManager."""
         entries = (
-            each.split(" ", 1) for each in self.run_helper_job(runner_jar(), ["list", folder], {}).split("\t") if each
+            each.split(" ", 1) for each in self.ask_runner(runner_jar(), ["list", folder], {}).split("\t") if each
         )
         found = [
             JobSnapshot(path, int(time) / 1000, "/savepoint-" in path[path.rfind("/") :]) for time, path in entries
@@ -198,14 +198,14 @@ class FlinkCluster:
 
     def check_savepoint(self, url: str) -> None:
         """Refuses a savepoint or checkpoint whose metadata the cluster cannot find or read."""
-        self.run_helper_job(runner_jar(), ["savepoint", url], {})
+        self.ask_runner(runner_jar(), ["savepoint", url], {})
 
     def make_folder(self, url: str) -> None:
-        self.run_helper_job(runner_jar(), ["folder", url], {})
+        self.ask_runner(runner_jar(), ["folder", url], {})
 
     def check_main_class(self, jar: bytes, name: str | None) -> None:
         """Loads the class without running it. `name` is by default the one in the jar's manifest."""
-        self.run_helper_job(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
+        self.ask_runner(runner_jar((), class_path(jar)), ["class", name or main_class(jar)], {})
 
     def cancel(self, job: str) -> None:
         self._request("PATCH", f"jobs/{job}", params={"mode": "cancel"})

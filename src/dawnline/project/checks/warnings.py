@@ -208,7 +208,7 @@ class _TaskOrder:
             each for each in self._producers.with_sub_workflows(other) if not self._producers.is_only_called(each)
         }
         first = (each for step in self._steps(name) for each in self._awaited(step, surely=False))
-        return any(workflow in with_sub_workflows for workflow, _ in self._closure(first, surely=False))
+        return any(workflow in members for workflow, _ in self._closure(first, surely=False))
 
     def _steps(self, name: str) -> list[Step]:
         return [(name, task) for task in self._specs[name].tasks]
