@@ -58,7 +58,7 @@ def test_loading_the_registry_imports_nothing_slow():
     assert {"duckdb", "pyarrow", "sqlglot", "psycopg", "pymysql", "impala"}.isdisjoint(loaded)
 
 
-def test_every_lazily_named_part_of_a_built_in_connector_exists():
+def test_every_part_of_a_built_in_connector_loads():
     for connector in registry.connectors():
         connector.preload(for_transfer=True)
         assert issubclass(connector.writer_class(), TableWriter)

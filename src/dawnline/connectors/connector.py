@@ -1,12 +1,11 @@
 """The interface between Dawnline and one kind of database.
 
 Every command that reads a project loads this module and the subclasses. So a method imports a driver, Arrow or sqlglot
-only when it is called. `lazy` writes such a method.
+only when it is called.
 """
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dawnline.errors import InputError
@@ -25,12 +24,6 @@ if TYPE_CHECKING:
 
 Reader = Callable[[Any, str, "TransferPlan", "Spool"], list["SourceColumn"]]
 """Runs a query on a driver's connection, adds its rows to the spool as Arrow batches, and returns its columns."""
-
-
-def lazy(name: str) -> Any:
-    """Returns a method that imports and returns `module:attribute`."""
-    module, attribute = name.split(":")
-    return lambda self: getattr(import_module(module), attribute)
 
 
 class Connector:

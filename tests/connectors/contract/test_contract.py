@@ -19,6 +19,8 @@ from dawnline.sql.binding.render import render_sql
 from tests.connectors.contract.conftest import only_with
 
 TABLE = "CREATE TABLE t (n INT, name VARCHAR(40))"
+# Spark compiles a cross join into a loop that ignores a cancellation, and would compute it for days.
+SLOW_STATEMENTS = {"hive": "SELECT java_method('java.lang.Thread', 'sleep', CAST(60000 AS BIGINT))"}
 AWKWARD_TEXTS = ["x'; DROP TABLE t; --", "back\\", "\\' OR 1=1 #", 'a"b`c', "行\n二", "${x} $$ %s :n ?"]
 
 
@@ -103,11 +105,11 @@ def test_closing_undoes_an_open_transaction(db):
 
 
 @only_with("can_cancel")
-def test_stop_cancels_a_running_statement(db):
+def test_stop_cancels_a_running_statement(connector, db):
     db.run(f"CREATE TABLE t (n INT); INSERT INTO t VALUES {', '.join(f'({n})' for n in range(100))}")
     tables = "abcdef"
     slow = f"SELECT max({' + '.join(f'{x}.n' for x in tables)}) FROM {' CROSS JOIN '.join(f't {x}' for x in tables)}"
-    running = db.start(slow)
+    running = db.start(SLOW_STATEMENTS.get(connector.dialect, slow))
     running.log.wait_for("[1/1]")
     with pytest.raises(TimeoutError):
         running.future.result(timeout=1)

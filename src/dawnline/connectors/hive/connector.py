@@ -1,6 +1,12 @@
 """The connector for HiveServer2: Hive and the Spark Thrift Server."""
 
-from dawnline.connectors.connector import Connector, lazy
+from typing import TYPE_CHECKING
+
+from dawnline.connectors.connector import Connector, Reader
+
+if TYPE_CHECKING:
+    from dawnline.connectors.base.connection import DbConnection
+    from dawnline.connectors.sessions.session import ServerSession
 
 
 class HiveConnector(Connector):
@@ -13,6 +19,17 @@ class HiveConnector(Connector):
     has_transactions = can_be_sync_target = False
     can_cancel = takes_whole_scripts = True
 
-    connection_class = lazy("dawnline.connectors.hive.connection:HiveConnection")
-    session_class = lazy("dawnline.connectors.hive.connection:HiveSession")
-    reader = lazy("dawnline.connectors.hive.transfer:read")
+    def connection_class(self) -> "type[DbConnection]":
+        from dawnline.connectors.hive.connection import HiveConnection
+
+        return HiveConnection
+
+    def session_class(self) -> "type[ServerSession]":
+        from dawnline.connectors.hive.connection import HiveSession
+
+        return HiveSession
+
+    def reader(self) -> Reader:
+        from dawnline.connectors.hive.transfer import read
+
+        return read

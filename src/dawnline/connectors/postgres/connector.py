@@ -1,6 +1,14 @@
 """The connector for PostgreSQL and the servers that use its protocol."""
 
-from dawnline.connectors.connector import Connector, lazy
+from typing import TYPE_CHECKING
+
+from dawnline.connectors.connector import Connector, Reader
+
+if TYPE_CHECKING:
+    from dawnline.connectors.base.connection import DbConnection
+    from dawnline.connectors.hiveql.target import HiveTarget
+    from dawnline.connectors.sessions.session import ServerSession
+    from dawnline.connectors.transfer.table_writer import TableWriter
 
 
 class PostgresConnector(Connector):
@@ -13,12 +21,31 @@ class PostgresConnector(Connector):
     version_query = "SELECT split_part(version(), ' on ', 1)"
     can_cancel = takes_whole_scripts = True
 
-    connection_class = lazy("dawnline.connectors.postgres.connection:PostgresConnection")
-    session_class = lazy("dawnline.connectors.postgres.connection:PostgresSession")
-    hive_target_class = lazy("dawnline.connectors.postgres.hive_target:PostgresHiveTarget")
-    reader = lazy("dawnline.connectors.postgres.transfer:read")
-    writer_class = lazy("dawnline.connectors.postgres.transfer:PostgresWriter")
-
     def parse_url(self, url: str) -> str:
         """libpq validates the URL, which may have several hosts and many options."""
         return f"postgresql://{url.partition('://')[2]}"
+
+    def connection_class(self) -> "type[DbConnection]":
+        from dawnline.connectors.postgres.connection import PostgresConnection
+
+        return PostgresConnection
+
+    def session_class(self) -> "type[ServerSession]":
+        from dawnline.connectors.postgres.connection import PostgresSession
+
+        return PostgresSession
+
+    def hive_target_class(self) -> "type[HiveTarget]":
+        from dawnline.connectors.postgres.hive_target import PostgresHiveTarget
+
+        return PostgresHiveTarget
+
+    def reader(self) -> Reader:
+        from dawnline.connectors.postgres.transfer import read
+
+        return read
+
+    def writer_class(self) -> "type[TableWriter]":
+        from dawnline.connectors.postgres.transfer import PostgresWriter
+
+        return PostgresWriter

@@ -204,7 +204,7 @@ class _TaskOrder:
     def may_follow(self, name: str, other: str) -> bool:
         """Whether any part of a workflow waits for, or is started by, any part of another."""
         # A sub-workflow that both call does not order them.
-        with_sub_workflows = {
+        members = {
             each for each in self._producers.with_sub_workflows(other) if not self._producers.is_only_called(each)
         }
         first = (each for step in self._steps(name) for each in self._awaited(step, surely=False))
