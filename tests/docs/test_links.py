@@ -1,6 +1,7 @@
 """Links and file names in the manual lead somewhere."""
 
 import re
+from functools import cache
 
 import pytest
 
@@ -13,9 +14,11 @@ def prose(page):
     return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
 
 
+@cache
 def anchors(page):
     titles = re.findall(r"(?m)^#+ (.*)", prose(page))
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+    named = re.findall(r'<a id="(.*?)"', prose(page))
+    return {*named, *(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)}
 
 
 def links(page):
