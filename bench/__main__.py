@@ -37,13 +37,13 @@ WORKLOADS: dict[str, Callable[[int], list[Figure]]] = {
     "chain-rabbitmq": partial(shell.chain_through, "RabbitMQ", "TEST_RABBITMQ_URL"),
     "soak": soak.soak,
 }
-"""Each takes the number of rounds."""
+"""Each workload takes the number of rounds."""
 _ON_REQUEST = ("soak",)
 
 
 def main() -> int:
     arguments = _parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that servers are stopped then, too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # SIGTERM then stops the servers too.
     figures: list[Figure] = []
     broken = False
     for name in arguments.workloads or (each for each in WORKLOADS if each not in _ON_REQUEST):

@@ -1,4 +1,4 @@
-"""A very large backfill: how soon it starts, what it costs in memory, and whether the timer's work waits for it."""
+"""Measures a very large backfill: how soon it starts, its memory use, and whether it delays scheduled work."""
 
 import math
 import time
@@ -38,7 +38,7 @@ class _Round(NamedTuple):
 
 
 def large(rounds: int) -> list[Figure]:
-    """Each round has a new server, since one that has grown would hide the growth of the next."""
+    """Each round has a new server, because memory left from one round would hide the growth in the next."""
     start, growth, delay = map(median, zip(*(_round() for _ in range(rounds)), strict=True))
     return [
         Figure(
@@ -83,7 +83,7 @@ def _round() -> _Round:
 
 
 def _link(chain: int, link: int) -> Workflow:
-    """Together they can keep every worker busy."""
+    """Returns one workflow of a chain. All chains together can keep every worker busy."""
     needs = [f"w{chain}_{link - 1}"] if link else []
     return {**daily(fan_of(1), shell="date +%s%N >> $MARKS"), "depends_on": needs}
 
@@ -101,7 +101,7 @@ def _peak_mib(project: Project, seconds: float) -> float:
 
 
 def _longest_delay(ticks: Path, slots: range) -> float:
-    """Waits for any that are late."""
+    """Returns the longest delay from a slot to its start. Waits for the slots that have not run yet."""
     for _ in range(_PATIENCE_SECONDS):
         lines = (line.split() for line in ticks.read_text().splitlines())
         starts = {_epoch(slot): int(start) / 1e9 for slot, start in lines}

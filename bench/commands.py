@@ -14,7 +14,7 @@ _HELP_SECONDS = 0.25
 _COMMAND_SECONDS = 0.5
 _FEW_WORKFLOWS = 5
 _INSTANCES = 200
-"""As many as `instances` shows."""
+"""The number of rows that `dawnline instances` shows."""
 
 
 def help_text(rounds: int) -> list[Figure]:

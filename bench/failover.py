@@ -1,4 +1,4 @@
-"""How long scheduling stands still when the leader is killed."""
+"""Measures how long scheduling stops when the leader is killed."""
 
 import math
 import time

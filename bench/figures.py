@@ -1,4 +1,4 @@
-"""What a workload reports, and the table that shows it."""
+"""The figures that a workload reports, and the table that shows them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

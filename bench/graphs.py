@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 
 Graph = Mapping[str, Sequence[str]]
-"""Each task, and those that it comes after."""
+"""Maps each task to its upstream tasks."""
 Workflow = Mapping[str, object]
 
 LAST_DAY = date(2025, 12, 31)
@@ -21,7 +21,7 @@ def fan_of(width: int) -> Graph:
 
 
 def daily(graph: Graph, minutes_later: int = 0, /, **task: object) -> Workflow:
-    """Its timer is on, but its next slot is half a day away, so that nothing fires during a measurement."""
+    """Returns a workflow whose timer is on. Its next slot is half a day away, so nothing fires during a measurement."""
     return {
         "schedule": f"daily {datetime.now(UTC) + timedelta(hours=12, minutes=minutes_later):%H:%M}",
         "tasks": {name: {**task, "after": list(after)} for name, after in graph.items()},
@@ -29,5 +29,5 @@ def daily(graph: Graph, minutes_later: int = 0, /, **task: object) -> Workflow:
 
 
 def first_of(days: int) -> date:
-    """The start of so many days that end on `LAST_DAY`."""
+    """Returns the first day of a range that has `days` days and ends on `LAST_DAY`."""
     return LAST_DAY - timedelta(days=days - 1)

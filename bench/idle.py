@@ -1,4 +1,4 @@
-"""What a server and its runners use while many workflows are online and none is due."""
+"""Measures the CPU and memory of a server and its runners while many workflows are online and none is due."""
 
 import time
 
@@ -23,7 +23,7 @@ def many_workflows(count: int) -> dict[str, Workflow]:
 
 
 def idle_server(_rounds: int) -> list[Figure]:
-    """Measured once, whatever the rounds: it is slow, and other load hardly moves it."""
+    """Runs only one round, because it is slow and other load hardly changes the result."""
     with serving(many_workflows(WORKFLOWS)) as project:
         applied = _memory(project, "after `apply`")
         project.backfill(QUERY, 1)
@@ -57,6 +57,6 @@ def _processor(project: Project) -> Figure:
 
 
 def _processor_seconds(project: Project) -> float:
-    """The time of a runner that has exited is not lost: it counts among its parent's children."""
+    """Includes the runners that have exited, whose time is counted in their parent's `children_*` fields."""
     times = [process.cpu_times() for process in project.processes()]
     return sum(each.user + each.system + each.children_user + each.children_system for each in times)

@@ -1,4 +1,4 @@
-"""Killing hundreds of running tasks at once."""
+"""Measures how long it takes to kill hundreds of running tasks at once."""
 
 import time
 from statistics import median

@@ -1,4 +1,4 @@
-"""The calls behind the console's lists, as its pages make them, on a server that has a large history."""
+"""Measures the API calls of the console's list pages, on a server that has a large history."""
 
 import time
 from statistics import quantiles
@@ -13,7 +13,7 @@ _SLOWEST_SHOWN = 3
 
 
 def _calls(workflow: str, date: str) -> list[tuple[str, dict[str, Any]]]:
-    """Searches that find nothing are among them, since those read the most."""
+    """Includes searches that find nothing, because those read the most rows."""
     one, page = {"workflow": workflow}, {"limit": 50, "with_latest": True}
     return [
         ("/workflows", page),
@@ -37,7 +37,7 @@ def _calls(workflow: str, date: str) -> list[tuple[str, dict[str, Any]]]:
 
 
 def measure(project: Project, database: str, workflow: str, date: str) -> list[Figure]:
-    """The 95th percentile of each call, of which the highest are shown."""
+    """Measures the 95th percentile of each call, and reports the slowest calls."""
     found = []
     for path, query in _calls(workflow, date):
         times = []

@@ -1,4 +1,4 @@
-"""A clean CSV file into PostgreSQL with `mode: replace`, against psql's `\\copy` of the same file."""
+"""Loads a clean CSV file into PostgreSQL with `mode: replace`, and compares that with psql's `\\copy`."""
 
 import json
 import os
@@ -42,12 +42,12 @@ def csv_to_postgresql(rounds: int) -> list[Figure]:
             _write(root / "orders.csv", _ROWS)
             empty, full, baseline = [], [], []
             peaks: list[int] = []
-            for _ in range(rounds):  # They take turns, so that a change of load falls on both.
+            for _ in range(rounds):  # The two alternate, so that a change in machine load affects both.
                 database.execute("TRUNCATE orders")
                 with _peak_memory(project, peaks):
                     empty.append(_sync(project, database, _ROWS))
                 baseline.append(_copy(psql, url, root))
-                database.execute("VACUUM orders")  # As it would be by the next night.
+                database.execute("VACUUM orders")  # Autovacuum would do this before the next night.
                 full.append(_sync(project, database, _ROWS))
             _write(root / "orders.csv", _MORE_ROWS)
             with _peak_memory(project, peaks):
@@ -86,7 +86,7 @@ def _write(path: Path, rows: int) -> None:
 
 
 def _sync(project: Project, database: psycopg.Connection, rows: int) -> float:
-    """From the start of `dawnline run` to its exit, as psql is timed."""
+    """Times `dawnline run` from its start to its exit, in the same way as psql."""
     start = time.perf_counter()
     launched = json.loads(project.run("run", "load", "--date", str(LAST_DAY), "--json"))
     seconds = time.perf_counter() - start
@@ -107,7 +107,7 @@ def _copy(psql: str, url: str, root: Path) -> float:
 
 @contextmanager
 def _peak_memory(project: Project, peaks: list[int]) -> Iterator[None]:
-    """Adds the most that any one of the server's runners has held."""
+    """Appends the peak memory of the server's largest runner to `peaks`."""
     done, sizes = threading.Event(), [0]
 
     def watch() -> None:

@@ -1,4 +1,4 @@
-"""What the figures were measured on."""
+"""Describes the machine on which the figures were measured."""
 
 import platform
 import re
@@ -19,7 +19,7 @@ def _processor() -> str:
 
 
 def _file_system() -> str:
-    """That of the temporary projects."""
+    """Returns the type of the file system that holds the temporary projects."""
     folder = Path(tempfile.gettempdir()).resolve()
     types = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     return next(types[each] for each in (folder, *folder.parents) if each in types)

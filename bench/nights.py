@@ -1,4 +1,4 @@
-"""Nights of generated warehouses on a virtual clock: how good the dispatch order is, and how good the forecast."""
+"""Measures the quality of the dispatch order and of the forecast, with generated warehouses on a virtual clock."""
 
 import math
 import random
@@ -39,7 +39,7 @@ _MIDNIGHT = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
 
 
 class _Warehouse:
-    """Layers of workflows, all due at midnight. Each is a chain of tasks, and needs up to three of earlier layers."""
+    """Layers of workflows, all due at midnight. Each is a task chain with up to three upstreams in earlier layers."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
@@ -80,7 +80,7 @@ class _Warehouse:
         return simulate_attempt
 
     def bound(self, goals: list[str]) -> float:
-        """No order ends them sooner than their longest path does, or than all their work shared among the workers."""
+        """Returns a lower bound on the goals' time: their longest path, or their total work per worker if larger."""
         longest: dict[str, float] = {}
         for name, needs in self.needs.items():
             longest[name] = sum(self.seconds[name]) + max((longest[each] for each in needs), default=0)
@@ -132,7 +132,7 @@ def _night(warehouse: _Warehouse, *, deadlines: bool) -> dict[str, float]:
 def order(_: int) -> list[Figure]:
     ratios: dict[str, list[tuple[float, float]]] = {}
     for warehouse in map(_Warehouse, range(_GRAPHS)):
-        # With nothing to tell tasks apart, the queue keeps the order in which they became ready.
+        # If all tasks have the same rank, the queue keeps the order in which they became ready.
         with (
             patch.object(SchedulerState, "order", return_value=()),
             patch("dawnline.core.state.queues.InheritedPriorities.tail", return_value=0),
@@ -168,7 +168,7 @@ def forecast(_: int) -> list[Figure]:
 
 
 def _errors(warehouse: _Warehouse) -> Iterator[float]:
-    """Of forecasts at the start of a night and at three points in it, for every instance that has yet to end."""
+    """Yields the forecast error of each unfinished instance, at the start of a night and at three later points."""
     midnight, span = _MIDNIGHT + _PAST_NIGHTS * DAY, warehouse.bound(list(warehouse.needs))
     with _serving(warehouse, _SPREAD, deadlines=True) as (simulation, connection):
         state, forecasts = simulation.core.state, []

@@ -1,4 +1,4 @@
-"""Backfills of tasks that do nothing: the cost of planning, deciding and recording, and how it grows."""
+"""Measures backfills of `noop` tasks: the cost of planning, deciding and recording, and how it grows with size."""
 
 import time
 from datetime import datetime
@@ -25,9 +25,9 @@ def long(rounds: int) -> list[Figure]:
 
 def _measure(tasks_a_day: int, rounds: int) -> list[Figure]:
     days = _TASKS // tasks_a_day
-    # A workflow for each backfill, as running a date again is other work than running it for the first time.
+    # Each backfill has its own workflow, because a rerun of a date does different work than its first run.
     pairs = [(f"tenth_{number}", f"whole_{number}") for number in range(rounds)]
-    # And a schedule for each, or a small one would find its slots worked out by the one before it.
+    # Each also has its own schedule. Otherwise a small backfill would reuse the slots cached by the previous one.
     names, graph = chain.from_iterable(pairs), chain_of(tasks_a_day)
     with serving({name: daily(graph, minutes, noop=True) for minutes, name in enumerate(names)}) as project:
         times = [(_time(project, small, days // _SCALE), _time(project, large, days)) for small, large in pairs]
@@ -49,9 +49,9 @@ def _measure(tasks_a_day: int, rounds: int) -> list[Figure]:
 
 
 def _time(project: Project, workflow: str, days: int) -> float:
-    """From sending the request to the backfill's end.
+    """Returns the time from sending the request to the end of the backfill.
 
-    It is sent with the command's own client, since the time that a command takes to start would flatter the ratio.
+    It calls the CLI's API client directly, because a command's start-up time would make the ratio look better.
     """
     request = {"workflows": [workflow], "from": str(first_of(days)), "to": str(LAST_DAY)}
     sent = time.time()

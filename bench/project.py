@@ -28,11 +28,11 @@ _STOP_SECONDS = 15
 
 
 class BrokenRunError(Exception):
-    """The work was not all done, so its time means nothing."""
+    """Some of the work did not succeed, so the measured time is not valid."""
 
 
 class NotConfiguredError(Exception):
-    """A service that the workload needs has not been named."""
+    """The URL of a service that the workload needs is not set."""
 
 
 def service(variable: str) -> str:
@@ -55,7 +55,7 @@ def postgresql() -> Iterator[dict[str, str]]:
 
 
 def dawnline(*arguments: str, cwd: Path | None = None, settings: Mapping[str, str] = {}) -> str:
-    """The output of a command that must succeed."""
+    """Runs a `dawnline` command that must succeed, and returns its output."""
     described = f"`dawnline {' '.join(arguments)}`"
     try:
         done = subprocess.run(
@@ -75,12 +75,12 @@ def dawnline(*arguments: str, cwd: Path | None = None, settings: Mapping[str, st
 
 
 class Project:
-    """Its server is running."""
+    """A project whose server is running."""
 
     def __init__(self, root: Path, settings: Mapping[str, str], server: psutil.Popen, url: str) -> None:
         self.root = root
         self.marks = root / "marks"
-        """The file that tasks know as $MARKS."""
+        """The file whose path tasks get as $MARKS."""
         self.settings = settings
         self.api = ApiClient(self)
         self.server = server
@@ -97,13 +97,13 @@ class Project:
         return _family(self.server)
 
     def backfill(self, workflow: str, days: int, *options: str) -> Any:
-        """The operation, once all of its instances have succeeded."""
+        """Runs a backfill, and returns its operation after all its instances have succeeded."""
         dates = ("--from", str(first_of(days)), "--to", str(LAST_DAY))
         launched = json.loads(self.run("backfill", workflow, *dates, *options, "--json"))
         return self.succeeded(launched["operation"], days)
 
     def succeeded(self, operation_id: int, instances: int) -> Any:
-        """Waits for the operation's end, and returns it if exactly so many instances succeeded and none did not."""
+        """Waits for the operation to end, and returns it if it has exactly `instances` instances and all succeeded."""
         for _ in range(_PATIENCE_SECONDS):
             operation = self.api.get(f"/operations/{operation_id}", wait=1)
             if operation["ended"]:
@@ -145,7 +145,7 @@ def server_of(root: Path, settings: Mapping[str, str]) -> Iterator[Project]:
 
 @contextmanager
 def running(root: Path, settings: Mapping[str, str], *arguments: str) -> Iterator[tuple[psutil.Popen, Any]]:
-    """A command that says when it is ready, and what it said. It must last until it is stopped or killed."""
+    """Starts a command, and yields its process and its ready message. The command must run until it is stopped."""
     log = root / f"{arguments[0]}.log"
     process = psutil.Popen(
         [_DAWNLINE, *arguments, "--json"],
@@ -154,7 +154,7 @@ def running(root: Path, settings: Mapping[str, str], *arguments: str) -> Iterato
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=(errors := log.open("a")),
-        start_new_session=True,  # Ctrl-C must not end it before its runners have been listed.
+        start_new_session=True,  # Ctrl-C must not end the process before its runners are listed.
     )
     errors.close()
     try:
@@ -170,7 +170,7 @@ def running(root: Path, settings: Mapping[str, str], *arguments: str) -> Iterato
 
 
 def _environment() -> dict[str, str]:
-    """Without settings, and without another home or server."""
+    """Returns the environment without Dawnline's settings, so that no other home or server is used."""
     return {name: value for name, value in os.environ.items() if not name.startswith("DAWNLINE_")}
 
 

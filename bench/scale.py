@@ -1,4 +1,4 @@
-"""Ten thousand workflows that are all due at once: publishing them, their midnight, and a restart with history."""
+"""Measures 10,000 workflows that are all due at once: publishing them, running them, and a restart with history."""
 
 import math
 import threading
@@ -29,7 +29,7 @@ _WORKFLOWS = _LAYERS * _WIDTH
 _TASKS = _WORKFLOWS * _TASKS_EACH
 _DAYS_OF_HISTORY = 10
 _MARKING_EVERY = 100
-"""One in so many of the first layer begins with a shell task that writes down the time."""
+"""In the first layer, one of this many workflows begins with a shell task that records the time."""
 
 _LEAD_SECONDS = 90
 _PATIENCE_SECONDS = 600
@@ -47,7 +47,7 @@ def on_postgresql(_rounds: int) -> list[Figure]:
 
 
 def _measure(database: str, settings: Mapping[str, str], least_rate: int) -> list[Figure]:
-    """Once, whatever the rounds: it takes minutes."""
+    """Runs only one round, because it takes minutes."""
     slot = datetime.fromtimestamp(math.ceil(time.time()) + _LEAD_SECONDS, UTC)
     with project_files(_workflows(slot)) as root:
         with server_of(root, settings) as project, _peak_memory(project) as peak:
@@ -64,7 +64,7 @@ def _measure(database: str, settings: Mapping[str, str], least_rate: int) -> lis
         _repeat_history(root, settings)
         begun = time.perf_counter()
         with server_of(root, settings) as project:
-            project.api.get("/workers")  # Which the engine itself answers.
+            project.api.get("/workers")  # The engine itself must answer this request.
             restart = time.perf_counter() - begun
             read_with_history = max(_read_once(project, slot))
             of_console = lists.measure(project, database, _name(5, 0), str(slot.date() - timedelta(days=1)))
@@ -97,7 +97,7 @@ def _name(layer: int, place: int) -> str:
 
 
 def _workflows(slot: datetime) -> dict[str, Workflow]:
-    """Each one after the first layer needs two of the layer before, and the last layer has deadlines."""
+    """Each workflow after the first layer depends on two in the previous layer. The last layer has deadlines."""
     random, workflows = Random(0), {}
     for layer in range(_LAYERS):
         for place in range(_WIDTH):
@@ -121,7 +121,7 @@ def _timed(call: Callable[..., object], *arguments: str, **options: object) -> f
 
 @contextmanager
 def _peak_memory(project: Project) -> Iterator[list[float]]:
-    """Gives samples in MiB."""
+    """Yields a list that collects memory samples in MiB."""
     samples: list[float] = []
     processes, is_over = project.processes(), threading.Event()
 
@@ -157,7 +157,7 @@ def _read_once(project: Project, slot: datetime) -> Iterator[float]:
 
 
 def _read_until_done(project: Project, slot: datetime) -> float:
-    """The time of the slowest read. It returns when all has succeeded."""
+    """Reads until all instances have succeeded, and returns the time of the slowest read."""
     slowest, database = 0.0, _database(project.root, project.settings)
     active = select(t.instance.c.id).where(~t.instance.c.over).limit(1)
     while time.time() < slot.timestamp() + _PATIENCE_SECONDS:
@@ -180,7 +180,7 @@ def _database(root: Path, settings: Mapping[str, str]) -> Any:
 
 
 def _repeat_history(root: Path, settings: Mapping[str, str]) -> None:
-    """Copies the rows of that night to the nights before it, which takes a tenth of the time of running them."""
+    """Copies the night's rows to earlier nights. That is ten times faster than running those nights."""
     database = _database(root, settings)
     with database.begin() as connection:
         for days in range(1, _DAYS_OF_HISTORY):

@@ -1,4 +1,4 @@
-"""Shell tasks that each write down the time, against `xargs` running as many of the same command."""
+"""Measures shell tasks that each record the time, and compares them with `xargs` running the same commands."""
 
 import os
 import subprocess
@@ -91,7 +91,7 @@ def _compare(
     days: int = 1,
     settings: Mapping[str, str] = {},
 ) -> tuple[float, float]:
-    """The median scores of Dawnline and of `xargs`. They take turns, so that a change of load falls on both."""
+    """Returns the median scores of Dawnline and `xargs`. They alternate, so that a change in load affects both."""
     tasks = len(graph) * days
     queue = {"queue": "default"} if "DAWNLINE_BROKER_URL" in settings else {}
     workflows = {f"round_{number}": daily(graph, shell=_MARK, **queue) for number in range(rounds)}
@@ -113,7 +113,7 @@ def _xargs(marks: Path, tasks: int, width: int) -> _Run:
 
 
 def _take_marks(path: Path, tasks: int) -> list[float]:
-    """In order of time. The file is left empty for the next run."""
+    """Returns the recorded times in order, and empties the file for the next run."""
     marks = sorted(int(line) / 1e9 for line in path.read_text().splitlines())
     path.write_text("")
     if len(marks) != tasks:

@@ -1,4 +1,4 @@
-"""A simulated week of many workflows that depend on each other, from the start of the command to its exit."""
+"""Measures `dawnline simulate`, from start to exit, for one week of many workflows that depend on each other."""
 
 import json
 import time
@@ -25,7 +25,7 @@ def week(rounds: int) -> list[Figure]:
 
 
 def _workflow(layer: int, place: int) -> Workflow:
-    """It waits for its previous slot, for one workflow of the layer above, and for a week of another."""
+    """The workflow waits for its previous slot, for one workflow of the layer above, and for a week of another."""
     needs = [f"w{layer - 1}_{place}", {"workflow": f"w{layer - 1}_{(place + 1) % _WIDTH}", "offset": "(-7day,0]"}]
     return {
         **daily(DIAMOND, shell=f"echo {layer} {place}"),

@@ -1,4 +1,4 @@
-"""Whether a server that is never idle stays the size that it was."""
+"""Measures whether a server that is always busy grows over time."""
 
 import time
 from contextlib import suppress
@@ -25,7 +25,7 @@ _TASKS: dict[str, dict[str, object]] = {
 
 
 def _workflows() -> dict[str, Workflow]:
-    """All but the first read the one before."""
+    """Each workflow except the first depends on the previous workflow."""
     names, schedule = list(_TASKS), {"interval": "1s", "from": "2026-01-01 00:00"}
     return {
         name: {"schedule": schedule, "wait_limit": "1m", "depends_on": names[:index][-1:], "tasks": {"t": _TASKS[name]}}
@@ -57,7 +57,7 @@ def soak(_rounds: int) -> list[Figure]:
 
 
 def _sizes(project: Project) -> list[float]:
-    """Of the server and its runners, without the tasks that they have under way."""
+    """Measures the server and its runners, without their running tasks."""
     sizes = []
     for process in (project.server, *project.server.children()):
         with suppress(psutil.NoSuchProcess):

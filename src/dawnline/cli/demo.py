@@ -1,4 +1,4 @@
-"""Building a warehouse of real flights, from the project in `demo_project`."""
+"""`dawnline demo`: builds a warehouse of real flights from the project in `demo_project`."""
 
 import os
 import shlex
@@ -91,7 +91,7 @@ def _check_can_serve(folder: Path, host: str, port: int) -> None:
 
 
 def _write_project(folder: Path) -> None:
-    """Write the files that are missing. None is ever overwritten."""
+    """Writes the files that are missing, and never overwrites a file."""
     if os.path.lexists(folder) and not (folder / _MARK).is_file() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} holds something other than the demo; name a new folder: dawnline demo DIR")
     originals = _originals()
@@ -112,7 +112,7 @@ def _write_project(folder: Path) -> None:
 def _originals() -> dict[Path, bytes]:
     """Reads the demo's files. The marker comes first, so that a half-written folder is recognised as the demo's."""
     paths = (file.relative_to(_ORIGINAL) for file in sorted(_ORIGINAL.rglob("*")) if file.is_file())
-    # An installer compiles the scripts, as it does every Python file in a package.
+    # Skip compiled files: an installer compiles every Python file in a package, including the demo's scripts.
     return {path: (_ORIGINAL / path).read_bytes() for path in (_MARK, *paths) if "__pycache__" not in path.parts}
 
 
@@ -130,7 +130,7 @@ def _ignore_redirections() -> list[str]:
 
 @contextmanager
 def _with_folder_hint(setup: list[str]) -> Iterator[None]:
-    """Says where the demo is after a failure or Ctrl-C. Both suggest commands, which work only in the demo's folder."""
+    """Names the demo's folder after a failure or Ctrl-C, because the suggested commands work only in that folder."""
     hint = f"Commands on the demo need this first: {'; '.join(setup)}"
     try:
         yield
@@ -142,7 +142,7 @@ def _with_folder_hint(setup: list[str]) -> Iterator[None]:
 
 
 def _build(context: CliContext) -> Record:
-    """Publish the project and backfill it. Returns only if all of it succeeded."""
+    """Publishes the project and backfills it. Returns only if the whole backfill succeeded."""
     warn(f"Publishing the project in {context.root}")
     apply_project(context)
     request = {"name": "january", "workflows": _SOURCES, "from": _FIRST, "to": _LAST, "downstream": True}
@@ -151,7 +151,7 @@ def _build(context: CliContext) -> Record:
     )
     workflows = {instance["workflow"] for instance in launched["instances"]}
     warn(f"Backfilling {count(len(workflows), 'workflow')} from {_FIRST} to {_LAST}")
-    # A failure ends as any backfill's does. Only the JSON of a success is the demo's own.
+    # Report the result as `backfill` does. Only a success with --json gets the demo's own output.
     if not context.json or wait_for(context, launched["operation"])["state"] != "success":
         follow_to_end(context, launched["operation"])
     _wait_for_exports(context)
@@ -193,7 +193,7 @@ def _print_suggestions(root: Path, setup: list[str], *, serve: bool) -> None:
 
 
 def _program(root: Path) -> list[str]:
-    """The command that starts this Dawnline from the demo's folder. It need not be on PATH, as `make demo` shows."""
+    """Returns the command that starts this Dawnline from the demo's folder. With `make demo` it is not on PATH."""
     script = Path(sys.argv[0]).absolute()
     if script.name != "dawnline":
         return [sys.executable, "-m", "dawnline"]

@@ -63,7 +63,7 @@ class Connector:
 
     has_transactions: ClassVar[bool] = True
     can_cancel: ClassVar[bool] = False
-    """Its connection implements `cancel`. If not, a kill takes effect when the running statement ends."""
+    """The `DbConnection` implements `cancel`. If not, a kill takes effect when the running statement ends."""
     can_be_sync_target: ClassVar[bool] = True
     takes_whole_scripts: ClassVar[bool] = False
     """The driver accepts several statements in one call, as `split: false` asks."""
@@ -132,7 +132,7 @@ class Connector:
         return DbApiJobSessions
 
     def hive_target_class(self) -> "type[HiveTarget] | None":
-        """Runs Hive statements, such as INSERT OVERWRITE. Without it, sqlglot alone translates a Hive script."""
+        """Runs Hive statements, such as INSERT OVERWRITE. By default, only sqlglot translates a Hive script."""
         return None
 
     def reader(self) -> Reader:

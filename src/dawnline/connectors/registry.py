@@ -36,7 +36,7 @@ class MissingConnector(Connector):
 
 
 def connectors() -> Iterator[Connector]:
-    """The built-in connectors come first. A search that ends among them does not load any other package."""
+    """Yields the built-in connectors first, so a search that finds one of them loads no other package."""
     yield from _BUILT_IN
     yield from _plugins()[0]
 

@@ -24,7 +24,7 @@ Call = tuple[Sequence[str], str, Sequence[str], Sequence[str], Sequence[str]]
 Signature = tuple[Sequence[str], Sequence[str], Sequence[str]]
 """What callers see of a workflow: all its parameters, the required ones, and its tasks' outputs."""
 Claim = tuple[Sequence[str], str, str]
-"""Something that a workflow owns: the keys of the task that uses it, `dataset` or `transform`, and its name."""
+"""A dataset or transform that a workflow owns: the keys of the task that uses it, its kind, and its name."""
 Tables = tuple[Sequence[Sequence[str]], Sequence[Sequence[str]], Sequence[Sequence[str]]]
 """The tables that a workflow reads, fills, and fills by date. Each table is a connection and a name."""
 Auto = Mapping[str, bool]
@@ -46,19 +46,19 @@ class WorkflowOutline(NamedTuple):
 
     path: str
     digest: str
-    """The digest of its definition."""
+    """The digest of the workflow's definition."""
     is_valid: bool
     size: int
-    """The bytes that its own file counts towards the project's size limit."""
+    """The bytes of the workflow's own file that count towards the project's size limit."""
     scripts: Sequence[str]
     patterns: Sequence[str]
     manifest: str
-    """One digest of all the files that its scripts and patterns name."""
+    """One digest of all the files that the workflow's scripts and patterns name."""
     renamed_from: Sequence[str]
     tasks: Sequence[str]
     former_tasks: Sequence[str]
     timing: str | None
-    """The keys that define its timetable, as JSON. None if one of them is invalid."""
+    """The keys that define the timetable, as JSON. None if one of them is invalid."""
     needs: Sequence[Need]
     calls: Sequence[Call]
     signature: Signature
@@ -67,13 +67,13 @@ class WorkflowOutline(NamedTuple):
     is_scheduled: bool
     answers: Answers
     tables: Tables | None
-    """None until its SQL has to be parsed."""
+    """None if the workflow's SQL has not been parsed yet."""
     auto: Auto | None
     """The result of `depends_on: auto`, if the file says that."""
 
     @property
     def upstreams(self) -> list[str]:
-        """The workflows that it depends on or calls, as it names them."""
+        """The workflows that this workflow depends on or calls, with the names as written."""
         return [*(each[1] for each in self.needs), *(each[1] for each in self.calls)]
 
 
@@ -102,13 +102,13 @@ class ParseCache:
     library: dict[str, CachedEntry]
     """The valid datasets and transforms, by path."""
     is_well_formed: bool
-    """False if loading found problems. Some digests are then those of partly loaded files."""
+    """False if loading found problems. Some digests then belong to partly loaded files."""
     installation: str = field(default_factory=installation)
 
     def save(self, path: Path) -> None:
         # Two commands that write to the same file could leave a mixture that is still valid JSON.
         temporary = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
-        with suppress(OSError):  # The cache only saves time.
+        with suppress(OSError):  # The cache is optional, so a failed write is harmless.
             try:
                 temporary.write_text(json.dumps(vars(self), separators=(",", ":")))
                 temporary.replace(path)

@@ -32,7 +32,7 @@ class ProjectError(InputError):
 
 
 class InvalidKeys:
-    """The keys of a file whose values were dropped as invalid. Checks skip problems that only follow from that."""
+    """The keys of a file whose values were dropped as invalid. Checks skip the problems that this causes."""
 
     def __init__(self) -> None:
         self.lost: set[Keys] = set()
@@ -52,7 +52,7 @@ class InvalidKeys:
 
 
 class NameSuggestions:
-    """Suggests the nearest known name. A budget keeps 10,000 wrong names from each being compared with 10,000."""
+    """Suggests the nearest known name. The comparisons are limited, so that 10,000 wrong names stay fast to check."""
 
     def __init__(self) -> None:
         self._comparisons = 0

@@ -14,9 +14,9 @@ from dawnline.server.process.startup import LOOPBACK, listen
 
 def main() -> None:
     home = Home(Path(sys.argv[1]))
-    with suppress(Timeout), FileLock(home.lock, timeout=0):  # If it is taken, another engine has got there first.
+    with suppress(Timeout), FileLock(home.lock, timeout=0):  # If it is locked, another engine started first.
         pause_during_startup()
-        from dawnline.server.process.serve import serve  # Slow to import, so only the one that won does.
+        from dawnline.server.process.serve import serve  # Slow to import, so only the lock's holder does.
 
         try:
             serve(home, listen(LOOPBACK, 0), timer=False)

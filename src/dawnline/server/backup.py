@@ -69,7 +69,7 @@ def back_up(home: Home, file: Path, *, with_logs: bool, with_key: bool, note: Ca
     database = open_state(home, location)
     with TemporaryDirectory(prefix=".dawnline-backup-", dir=file.parent) as folder:
         copy = Home(Path(folder))
-        # Hold the warehouse's lock, so the state shows no success whose rows are missing from the warehouse's copy.
+        # Lock the warehouse, so that the copied state has no success whose rows are missing from the copied warehouse.
         with _locking_warehouse(home, note):
             created = datetime.now(UTC).replace(microsecond=0)
             _snapshot(database, copy.database, with_logs=with_logs)
@@ -148,7 +148,7 @@ def _describe(copy: Home, created: datetime) -> tuple[Manifest, int]:
 
 
 def _add_log(archive: ZipFile, path: Path, name: str) -> None:
-    """The log may have been purged meanwhile, or have a hole of any length."""
+    """Adds a log, which may have been purged meanwhile, or may be a sparse file with a very large hole."""
     with suppress(FileNotFoundError), path.open("rb") as file, archive.open(name, "w", force_zip64=True) as member:
         member.writelines(compacted_content(file.fileno(), _LONGEST_LOG_BYTES))
 
@@ -182,7 +182,7 @@ def restore_backup(home: Home, file: Path, *, force: bool) -> RestoreResult:
         with _staging(home) as copy:
             source, identity = _unpack(file, copy)
             held, paused = 0, 0
-            if manifest.engine_was_running or is_occupied:  # Either way, the state went on after the backup.
+            if manifest.engine_was_running or is_occupied:  # In both cases, work may have continued after the backup.
                 with source.begin() as connection:
                     held, paused = hold_unfinished(connection)
             if target:
@@ -196,7 +196,7 @@ def restore_backup(home: Home, file: Path, *, force: bool) -> RestoreResult:
 
 @contextmanager
 def _staging(home: Home) -> Iterator[Home]:
-    """A refusal removes the folder. After any other failure the folder stays, and keeps the home from opening."""
+    """A refusal removes the staging folder. After any other failure it stays, and keeps the home from opening."""
     was_cut_short = home.restoring.exists()
     shutil.rmtree(home.restoring, ignore_errors=True)
     home.restoring.mkdir()
@@ -223,7 +223,7 @@ def _read_manifest(file: Path) -> Manifest:
 def _holds_anything(path: Path) -> bool:
     try:
         return has_state(open_database(path))
-    except InputError:  # A damaged file is a reason to restore.
+    except InputError:  # A damaged file counts as state, and must not stop the restore.
         return True
 
 
@@ -262,7 +262,7 @@ def _load(source: Database, target: Database, keep: Path | None) -> None:
 
 def _swap(home: Home, copy: Home, aside: Path, *, with_state: bool) -> None:
     state = [Path(f"{home.database}{suffix}") for suffix in ("", "-wal", "-shm")]
-    key = [home.secret_key] if copy.secret_key.exists() else []  # Otherwise it may have been copied here on purpose.
+    key = [home.secret_key] if copy.secret_key.exists() else []  # Else keep the key: it may have been copied here.
     for path in (*state, *key, home.binding, home.token, home.logs, home.attempts, *_warehouse_files(home)):
         if path.exists():
             aside.mkdir(exist_ok=True)

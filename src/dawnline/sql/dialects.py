@@ -25,7 +25,7 @@ class DialectRules(NamedTuple):
     has_integer_division: bool = False
     """`//` drops the fraction if both sides turn out to be integers at run time."""
     stored_table_prefix: str = ""
-    """Makes a table name in a WITH clause mean the stored table, if the clause's later names would hide it."""
+    """A prefix that selects the stored table in a WITH clause, where a later name of the clause would hide it."""
 
 
 _RULES = {

@@ -1,4 +1,4 @@
-"""What a task type is. A package that adds a type can import all that it needs from this module."""
+"""The interface of a task type. A package that adds a type can import all that it needs from this module."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ Icon = Literal["app", "api", "box", "clock", "code", "formula", "python", "reloa
 
 
 class Settings(Model):
-    """The keys that a type adds to a task, and so its form. The key with the type's name selects the type."""
+    """The keys that a type adds to a task, which also make its form. The key with the type's name selects the type."""
 
     @property
     def script(self) -> str | ScriptFile | None:
@@ -77,7 +77,7 @@ class TaskDisplay(Model):
 
 
 class ExcelForm(NamedTuple):
-    """How a workbook holds a task. Keys that have no column go to the sheet of task settings."""
+    """How a task is written in a workbook. Keys that have no column go to the sheet of task settings."""
 
     word: str = ""
     """The text in the type column, if that is not the type's name."""
@@ -115,7 +115,7 @@ class TaskType(ABC):
     inherits: ClassVar[tuple[str, ...]] = ()
     """The settings that `defaults` may supply."""
     refers_to: ClassVar[Literal["workflow", "dataset", "transform"] | None] = None
-    """What the type's own key names. The editor suggests such names, and a rename updates them."""
+    """The kind of object that the type's own key names. The editor suggests such names, and a rename updates them."""
     needs_worker: ClassVar[bool] = True
     needs_connection: ClassVar[bool] = False
     """A task that names no connection gets the space's default."""
@@ -133,10 +133,10 @@ class TaskType(ABC):
     writes_files: ClassVar[bool] = False
     """A task without a connection may still commit a change, so a lost attempt is not simply retried."""
     awaits_event: ClassVar[bool] = False
-    """A task polls for something that it did not start, so forecasts expect that at its usual time of day."""
+    """A task polls for an external event, so forecasts expect the event at its usual time of day."""
 
     def __init_subclass__(cls) -> None:
-        if "privileges" not in vars(cls):  # A subclass adds code, so it is not as harmless as its base class.
+        if "privileges" not in vars(cls):  # A subclass adds code, so it does not inherit its base class's privileges.
             cls.privileges = TaskType.privileges  # type: ignore[method-assign]
 
     @abstractmethod
@@ -144,7 +144,7 @@ class TaskType(ABC):
         """Does the work that all attempts of a task share."""
 
     def expand(self, task: YamlNode, finder: "DatasetFinder") -> dict[str, YamlNode] | None:
-        """Returns keys to set in a task that is being loaded, to write out the datasets that it names.
+        """Returns keys to set in a task that is being loaded, to copy in the datasets that the task names.
 
         The values are nodes, so a later problem is reported at the line that its value came from. None means that a
         problem was reported.
@@ -175,7 +175,7 @@ class TaskType(ABC):
         return None
 
     def chosen_datasets(self, task: Task) -> list[str]:
-        """Returns the input datasets that the task itself chooses. To publish it takes the right to use them."""
+        """Returns the input datasets that the task itself chooses. Publishing the task needs the right to use them."""
         return []
 
     def polling(self, task: Task) -> Polling | None:

@@ -34,19 +34,21 @@ def _keys(value: object) -> object:
 
 class Assertions(Model):
     table: _Sql | None = None
+    """The table that `rows`, `not_null` and `unique` check."""
     where: _Sql | None = None
-    """Only these rows of the table count, such as ds = '${bizdate}'."""
+    """A SQL condition that selects the rows of the table to check, such as ds = '${bizdate}'."""
     rows: Annotated[tuple[Text, ...], OneOrMany] = ()
-    """What their number must be, such as "> 0". All of a list must hold."""
+    """A comparison that the number of rows must pass, such as "> 0". With a list, all comparisons must pass."""
     not_null: Annotated[tuple[_Sql, ...], OneOrMany] = ()
-    """Columns that must have a value."""
+    """The columns that must not be NULL."""
     unique: Annotated[
         tuple[_Columns, ...], BeforeValidator(_keys, json_schema_input_type=str | list[str] | list[list[str]])
     ] = ()
     """The columns of a key that no two rows may share, or a list of such lists."""
     query: _Sql | None = None
-    """SQL that must give no row or, with `expect`, a first cell that is so."""
+    """A query that must return no rows. With `expect`, its first cell must pass those comparisons instead."""
     expect: Annotated[tuple[Text, ...], OneOrMany] = ()
+    """A comparison that the first cell of `query` must pass, such as "> 0". With a list, all must pass."""
 
     @model_validator(mode="after")
     def _check_complete(self) -> Self:
@@ -68,7 +70,7 @@ class Assertions(Model):
 
 class CheckSettings(Settings):
     check: Assertions
-    """What must be true of a table, or of a query's result."""
+    """The assertions about a table or about a query's result."""
 
 
 class _Probe(TypedDict):
@@ -101,7 +103,7 @@ class PreparedCheck:
 
         if wanted.table:
             table = sql(wanted.table)
-            source = f"FROM {table} WHERE ({sql(wanted.where or '1 = 1')}\n)"  # It may end in a comment.
+            source = f"FROM {table} WHERE ({sql(wanted.where or '1 = 1')}\n)"  # `where` may end in a comment.
             if wanted.rows:
                 count = f"SELECT count(*) {source}"
                 yield _Probe(subject=f"the number of rows in {table}", sql=count, expect=expected(wanted.rows))

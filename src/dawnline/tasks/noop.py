@@ -26,7 +26,7 @@ class NoopSettings(Settings):
 
 @dataclass(frozen=True, slots=True)
 class PreparedNoop:
-    """For any task that needs no worker."""
+    """The prepared form of any task that needs no worker."""
 
     text: str = ""
 

@@ -1,4 +1,4 @@
-"""`python`: a script for the interpreter of the server or worker, or for the task's own."""
+"""`python`: runs a script with the Python of the server or worker, or with the task's `interpreter`."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""`refresh`: loads a dataset as the dataset's file says. That is copied into the task, as a sync."""
+"""`refresh`: loads a dataset as its file says. The file's `refresh` key is copied into the task as a sync."""
 
 from pydantic.json_schema import SkipJsonSchema
 
@@ -13,7 +13,7 @@ from dawnline.tasks.sync import Sync, SyncSettings, Transfer, expand_ends, updat
 
 class RefreshSettings(SyncSettings):
     refresh: Name
-    """A dataset whose file has `refresh`."""
+    """The dataset to load. Its file must have the key `refresh`."""
     sync: SkipJsonSchema[Transfer]
 
 

@@ -17,8 +17,8 @@ _STRICT_OPTIONS = {"bash": _PIPEFAIL, "ksh": _PIPEFAIL, "zsh": _PIPEFAIL, "dash"
 _COMMENT_OR_VARIABLE = re.compile(r"^[ \t]*#.*|(?<!\\)\$\{?(?P<name>\w+)", re.MULTILINE)
 _LABEL_TIMEOUT_SECONDS = 60.0
 
-# The line has a shell of its own, so that its `exit`, its variables and its syntax errors stay there. The dot keeps
-# `$(...)` from dropping every final newline. `head` ends a line that never stops printing, past an output's limit.
+# The label's command runs in its own shell, so its `exit`, variables and syntax errors do not affect this script. The
+# dot stops `$(...)` from dropping all final newlines. `head` stops a command that prints more than an output can hold.
 _LABEL_SCRIPT = """\
 IFS= read -r -d '' _dawnline_line <<'{end}' || true
 {line}
@@ -60,7 +60,7 @@ class Shell(ProcessTaskType):
     def check(self, task: Task, scope: Scope) -> Iterator[Diagnostic | Use]:
         settings = ShellSettings.model_validate(task.settings)
         yield from self.check_process(settings, scope)
-        if LABEL_NAME not in task.outputs:  # A label's line is checked as it was written.
+        if LABEL_NAME not in task.outputs:  # A label's command is checked separately, as written.
             yield from scope.check_shell((self.name,), scope.script, settings.env)
         for match in _COMMENT_OR_VARIABLE.finditer(scope.script or ""):
             if (name := match["name"]) and not name.isascii() and name in scope.declared:

@@ -19,15 +19,15 @@ class SqlSettings(Settings):
     sql: Script
     """One statement or several, or `{file: path}`."""
     dialect: Annotated[str, AnyCase] | None = None
-    """What the SQL is written in, such as `hive`, where that is not the connection's own."""
+    """The dialect of the SQL, such as `hive`. The default is the connection's own dialect."""
     transaction: bool = True
-    """All statements take effect, or none."""
+    """Runs the script in one transaction, so that all statements take effect or none does."""
     stop_on_error: bool = True
-    """Off goes on to the next statement after one fails."""
+    """If false, the script continues with the next statement after a statement fails."""
     split: bool = True
-    """Off sends the text as it is, without cutting it into statements."""
+    """If false, the whole text is sent at once, and is not split into statements."""
     idempotent: bool = False
-    """Running it twice does no harm, so it is retried even if some of its changes may be committed."""
+    """Declares that running the script twice is safe, so it is retried even if some changes may be committed."""
 
     @property
     def script(self) -> str | ScriptFile:

@@ -73,9 +73,9 @@ class SyncSource(ReadOptions):
     query: Script | None = None
     """One query, or `{file: path}`."""
     dialect: Annotated[str, AnyCase] | None = None
-    """What the query is written in, such as `hive`, where that is not the connection's own."""
+    """The dialect of the query, such as `hive`. The default is the connection's own dialect."""
     dataset: Name | None = None
-    """A dataset of the space, which stands for its connection and table."""
+    """A dataset of the space. It supplies the connection and the table."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -91,7 +91,7 @@ class SyncTarget(TransferEnd):
     """Where the rows go: a file, a table or a dataset."""
 
     dataset: Name | None = None
-    """A dataset of the space, which stands for its connection, table and key."""
+    """A dataset of the space. It supplies the connection, the table and the key."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -103,9 +103,9 @@ class Transfer(WriteOptions):
     source: SyncSource = Field(alias="from")
     """A file, a table, a query or a dataset."""
     target: SyncTarget = Field(alias="to")
-    """A file, a table or a dataset. One that is missing is created."""
+    """A file, a table or a dataset. A missing file or table is created."""
     encoding: Encoding | None = None
-    """That of the CSV or JSON Lines file that is read, or else of the one that is written."""
+    """The encoding of the CSV or JSON Lines source or, if the source is not such a file, of the target."""
 
     @property
     def ends(self) -> Mapping[str, SyncSource | SyncTarget]:
@@ -113,23 +113,23 @@ class Transfer(WriteOptions):
 
     @property
     def text_end(self) -> str | None:
-        """The end that `encoding` is for."""
+        """The source or the target, whichever `encoding` applies to."""
         files = (name for name, end in self.ends.items() if end.file and end.file_format in (None, "csv", "jsonl"))
         return next(files, None)
 
 
 class UpdateMode(WriteOptions):
-    """How rows are put in a dataset."""
+    """How rows are written to a dataset."""
 
     mode: Annotated[Literal["full", "incremental"], AnyCase] = "full"  # type: ignore[assignment]
-    """`full` replaces all its rows. `incremental` adds to them, and updates those that have the same key."""
+    """`full` replaces all the dataset's rows. `incremental` adds rows, and updates the rows that have the same key."""
     pre_clean: Filled | None = None
-    """A SQL condition: the rows to delete as part of an incremental load."""
+    """A SQL condition for the rows that an incremental load deletes first."""
 
 
 class SyncSettings(Settings):
     sync: Transfer
-    """What to copy, where to, and what becomes of the rows that are there."""
+    """The source, the target, and what happens to the target's existing rows."""
 
     @property
     def script(self) -> str | ScriptFile | None:
@@ -196,7 +196,7 @@ class PreparedSync:
         else:
             keys["connection"] = _connection(end, self.task)
         if end.table:
-            # The name is split and quoted again for its database, so any dialect will do.
+            # The name is split and quoted again for its database, so any dialect works here.
             keys["table"] = context.fill_sql(end.table, "duckdb") if _PLACEHOLDER.search(end.table) else end.table
             table_parts(keys["table"])
         if end.sheet:
@@ -248,7 +248,7 @@ class Sync(TaskType):
 
 
 def expand_ends(sync: YamlNode, finder: "DatasetFinder") -> dict[str, YamlNode] | None:
-    """Returns the key `sync`, with the connection and table of each dataset in the place of its name."""
+    """Returns the key `sync`, with each dataset's name replaced by its connection and table."""
     entries = sync.given
     for key in ("from", "to"):
         end = sync.child(key)

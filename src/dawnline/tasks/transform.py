@@ -1,4 +1,4 @@
-"""`transform`: runs a transform's SQL into datasets. It is copied into the task, as a sync for each output."""
+"""`transform`: runs a transform's SQL into datasets. The transform is copied into the task, as one sync per output."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -30,23 +30,23 @@ _WITH = re.compile(r"(?P<comments>(?:\s|--[^\n]*\n|/\*.*?\*/)*+)WITH\b(?P<recurs
 
 class InputChange(Model):
     dataset: Name | None = None
-    """Read this one instead."""
+    """The dataset to read instead of the transform's own input."""
     where: Filled | None = None
-    """A SQL condition: read only these rows. It takes parameters and date macros."""
+    """A SQL condition that selects the rows to read. It may use parameters and date macros."""
 
 
 class OutputChange(UpdateMode):
     dataset: Name | None = None
-    """Write this one instead. Its table is created if it is missing."""
+    """The dataset to write instead of the transform's own output. Its table is created if it is missing."""
 
 
 class TransformCall(Model):
     name: Name
-    """That of a file under transforms/."""
+    """The name of a file under transforms/."""
     inputs: dict[str, Annotated[InputChange, shorthand_for("dataset", str, InputChange | str)]] = {}
-    """What differs from the transform's own, by the input's name: another dataset, or a mapping."""
+    """Changes to the transform's inputs, by input name. Each is another dataset's name, or a mapping."""
     outputs: dict[str, Annotated[OutputChange, shorthand_for("dataset", str, OutputChange | str)]] = {}
-    """What differs from the transform's own, by the output's name: another dataset, or a mapping."""
+    """Changes to the transform's outputs, by output name. Each is another dataset's name, or a mapping."""
 
 
 class TransformInput(Model):
@@ -79,7 +79,7 @@ def with_inputs(text: str, named: Mapping[str, TransformInput], dialect: str) ->
     own = _WITH.match(text)
     if own is None:
         return f"{clause}\n{text}"
-    # One clause cannot have a name twice, and RECURSIVE would make each of its names visible in all of it.
+    # One WITH clause cannot define a name twice, and RECURSIVE would make each name visible in the whole clause.
     if own["recursive"] or any(re.search(rf"\b{name}\s+AS\s*\(", text, re.IGNORECASE) for name in inputs):
         return f"{clause}\nSELECT * FROM (\n{text.rstrip().rstrip(';')}\n) AS dawnline_output"
     return f"{own['comments']}{clause},{text[own.end() :]}"
@@ -94,7 +94,7 @@ class TransformSettings(Settings):
     transform: Annotated[TransformCall, shorthand_for("name", str, TransformCall | str)]
     """A transform's name, or a mapping that also changes its inputs and outputs."""
     idempotent: bool = False
-    """Running it twice does no harm, so it is retried even if some of its outputs are written."""
+    """Declares that running the transform twice is safe, so it is retried even if some outputs are already written."""
     sync: SkipJsonSchema[Syncs]
 
     @property

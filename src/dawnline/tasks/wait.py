@@ -27,15 +27,15 @@ _FALSE = (None, False, 0, "", "0", "f", "false")
 
 class WaitCondition(Model):
     file: Text | None = Field(default=None, min_length=1)
-    """A file, folder or pattern with `*`, from the space's `workdir`. It must exist, and have stopped changing."""
+    """A file, folder or `*` pattern, relative to the space's `workdir`. It must exist, and have stopped changing."""
     query: Text | None = Field(default=None, min_length=1)
-    """SQL that must give a row whose first cell is not 0, false or NULL."""
+    """A query that must return a row whose first cell is not 0, false or NULL."""
     command: Text | None = Field(default=None, min_length=1)
-    """Shell that must exit with 0."""
+    """A shell command that must exit with 0."""
     every: Seconds = Field(default=10.0, ge=0.1)
     """The time between polls. The task's `timeout` limits the whole wait, by default to a day."""
     stable: Seconds | None = Field(default=None, ge=0)
-    """How long a file must stay as it is; by default from one poll to the next. With 0, that it exists is enough."""
+    """How long a file must stay unchanged; by default from one poll to the next. With 0, the file only has to exist."""
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
@@ -48,7 +48,7 @@ class WaitCondition(Model):
 
 class WaitSettings(Settings):
     wait: WaitCondition
-    """What to wait for."""
+    """The file, query or command to wait for."""
 
     @property
     def needs_connection(self) -> bool:

@@ -36,7 +36,7 @@ def of_session(connection: Connection, secret: str, now: float) -> Credentials |
 
 
 def csrf_token(session: str) -> str:
-    """Another site can make a browser send the cookie, but cannot read this."""
+    """Returns the session's CSRF token. Another site can make a browser send the cookie, but cannot read this token."""
     return hashed(f"csrf {session}")
 
 

@@ -27,10 +27,10 @@ WINDOW_SECONDS = 15 * 60
 PER_GUESSER = 5
 PER_ADDRESS = 50
 PER_NAME = 100
-"""Far above the limit for one address, so that only many addresses together can lock out a user's new browser."""
+"""Far above the limit for one address, so that one address alone cannot lock a user out of a new browser."""
 
 Allowances = Mapping[str, int]
-"""The failures that each counter allows, by key. Keys are hashed, as a name may be a password in the wrong field."""
+"""The failures that each counter allows, by key. Keys are hashed, because a user may type a password as the name."""
 
 
 def hash_password(password: str) -> str:
@@ -40,7 +40,7 @@ def hash_password(password: str) -> str:
 
 
 def matches(stored: str | None, password: str) -> bool:
-    """Without a stored hash the check takes as long, so its time does not reveal which names exist."""
+    """The check takes just as long without a stored hash, so its duration does not reveal which names exist."""
     decoy = _dummy_hash()
     try:
         return _THREADS.submit(_HASHER.verify, stored or decoy, _normal(password)).result()
@@ -54,7 +54,7 @@ def _dummy_hash() -> str:
 
 
 def _normal(password: str) -> bytes:
-    """Keyboards encode the same letter in different ways."""
+    """Normalizes the password, because keyboards encode the same letter in different ways."""
     return unicodedata.normalize("NFKC", password).encode(errors="backslashreplace")
 
 
@@ -68,7 +68,7 @@ def for_unknown_browser(name: str, address: str) -> Allowances:
 
 
 def for_known(proof: str) -> Allowances:
-    """A browser or user that has given the right password before has its own counter, which no stranger can fill."""
+    """A browser or user that has given the right password before has its own counter, which others cannot use up."""
     return {hashed(f"known {proof}"): PER_GUESSER}
 
 
@@ -81,14 +81,14 @@ def refuse_if_spent(connection: Connection, allowances: Allowances, now: float, 
 
 
 def spend(connection: Connection, allowances: Allowances, now: float) -> None:
-    """A try counts as a failure until it has proved right, so that tries at the same time gain nothing."""
+    """Counts a try as a failure until it succeeds, so that parallel tries cannot get past the limit."""
     refuse_if_spent(connection, allowances, now)
     sessions.count_failure(connection, allowances, now, WINDOW_SECONDS)
     refuse_if_spent(connection, allowances, now, ahead=1)  # Another server may have counted meanwhile.
 
 
 def _network(address: str) -> str:
-    """One subscriber has a whole IPv6 network."""
+    """Groups IPv6 addresses by network, because one subscriber has a whole network."""
     try:
         parsed = ip_address(address)
     except ValueError:

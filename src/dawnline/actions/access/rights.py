@@ -24,17 +24,17 @@ _RANKS: dict[Role | None, int] = {None: 0} | {role: rank for rank, role in enume
 @dataclass(frozen=True)
 class Caller:
     name: str
-    """As events, versions and operations record it."""
+    """The name that is recorded in events, versions and operations."""
     is_admin: bool = False
     """An administrator of the server, who may do everything."""
     roles: Mapping[str, Role] = field(default_factory=dict)
-    """By space."""
+    """The caller's roles, by space."""
     workflows: Mapping[int, Role] = field(default_factory=dict)
     """The roles from grants on workflows and on their folders, by workflow id."""
     files: Mapping[tuple[str, str], Role] = field(default_factory=dict)
-    """The same for files, by space and subject, which is a path, `dataset orders` or `sql/folder/`."""
+    """The roles from grants on files, by space and subject. A subject is a path, `dataset orders` or `sql/folder/`."""
     guest_in: frozenset[str] = frozenset()
-    """The spaces in which they have a grant."""
+    """The spaces in which the caller has a grant."""
 
     def role_in(self, space: str) -> Role | None:
         return "admin" if self.is_admin else self.roles.get(space)
@@ -50,7 +50,7 @@ class Caller:
         return self.may(role, space) or includes(self.granted(space, path), role)
 
     def edits_in(self, space: str) -> bool:
-        """Whether they may change anything there."""
+        """Whether the caller may change anything in the space."""
         owned = (where for (where, _), role in self.files.items() if role == "developer")
         return self.may("developer", space) or space in owned
 
@@ -68,20 +68,20 @@ class Caller:
         return includes(self.role_in(subject) if isinstance(subject, str) else self.role_on(subject), role)
 
     def sees(self, subject: str | Version) -> bool:
-        """A workflow, or all of a space."""
+        """Whether the caller may see a workflow, or everything in a space."""
         return self.may("viewer", subject)
 
     def knows(self, space: str) -> bool:
-        """Whether they may be told that a space exists."""
+        """Whether the caller may be told that a space exists."""
         return self.sees(space) or space in self.guest_in
 
     @property
     def scope(self) -> VisibleWorkflows | None:
-        """None if they see everything."""
+        """Returns what the caller may see, or None if the caller sees everything."""
         return None if self.is_admin else VisibleWorkflows(frozenset(self.roles), frozenset(self.workflows))
 
     def require(self, role: Role, subject: str | Version, action: str | None = None) -> None:
-        """`action` begins the refusal. A subject that the caller may not see is refused as if it did not exist."""
+        """`action` starts the error message. A subject that the caller may not see is reported as not found."""
         if self.may(role, subject):
             return
         action, needed = action or Message("access.subject_request"), Message(f"access.role_{role}")
@@ -114,7 +114,7 @@ class Caller:
 
 
 LOCAL_ADMIN = Caller("admin", is_admin=True)
-"""Whoever holds the home's token, and the server in its own duties."""
+"""The holder of the home's token. The server also uses this caller for its own work."""
 
 
 def includes(held: Role | None, needed: Role) -> bool:

@@ -1,7 +1,7 @@
-"""What only an administrator of the server may write. The `judge_` functions give reasons to refuse others.
+"""The rules on what only a server administrator may write. The `judge_` functions yield reasons to refuse other users.
 
-A hazard is what a task or a connection does with the account that it runs under. Anything not known to be harmless is
-a hazard. Spaces are those in effect in the server's environment, unless a function says otherwise.
+A hazard is something that a task or connection does with the OS account that it runs under. Anything not known to be
+harmless is a hazard. Spaces have the server's environment applied, unless a function says otherwise.
 """
 
 import posixpath
@@ -27,27 +27,27 @@ from dawnline.tasks.registry import applied_transform, task_type
 _LOOPBACK = re.compile(r"(.*\.)?localhost\.?|(::ffff:)?127\..*|[0:.]+1?")
 
 TakesSql = Callable[[str], bool]
-"""Given a task's name, whether a workflow that it calls, directly or not, is in a space that is not open."""
+"""Takes a task's name. Returns whether the task calls, directly or not, a workflow in a space that is not open."""
 _HOST = re.compile(r"(?:[^@]*@)?(?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class TrustContext:
-    """What a space shares a server with."""
+    """Facts about the server and its other spaces that the trust rules need."""
 
     variables: Collection[str]
-    """The names that have a value that is not this space's: in the server's environment, or for another space."""
+    """The variable names whose values do not belong to this space, but to the server or to another space."""
     queues: Mapping[str, str]
     """The queues of other spaces, each with its space's name."""
 
 
 def is_open(space: Space) -> bool:
-    """Whether its developers may write anything: it runs apart from the server, or they are trusted with that."""
+    """Whether the space's developers may run any code: the space is isolated from the server, or is trusted."""
     return bool(space.run_as or space.queue or space.trusted)
 
 
 def hazards(workflow: Workflow, space: Space) -> Iterator[tuple[str, str]]:
-    """Each task that uses the account that it runs under, and how."""
+    """Yields the name and the hazard of each task that uses the OS account that it runs under."""
     for name, task in workflow.tasks.items():
         if hazard := task_hazard(name, task, space):
             yield name, hazard
@@ -56,7 +56,7 @@ def hazards(workflow: Workflow, space: Space) -> Iterator[tuple[str, str]]:
 def judge_workflow(
     name: str, workflow: Workflow, space: Space, around: TrustContext, takes_sql: TakesSql
 ) -> Iterator[str]:
-    """For publishing a workflow, or putting a version online."""
+    """Checks a workflow that is being published, or a version that is going online."""
     yield from (name + ": " + reason for reason in _judge_alerts(workflow.alerts, space.alerts, space, around))
     for key, task in workflow.tasks.items():
         subject = Message("access.subject_task", workflow=name, task=key)
@@ -86,7 +86,7 @@ def judge_stream(name: str, stream: Stream, space: Space, around: TrustContext) 
 
 
 def judge_stream_files(paths: Collection[str], space: Space, online: Mapping[str, StreamDefinition]) -> Iterator[str]:
-    """As `judge_files`. `online` is keyed by the path of each stream's file."""
+    """Like `judge_files`, for streams. `online` is keyed by the path of each stream's file."""
     for own, definition in online.items():
         for path in {own, SPACE_FILE, *definition.files}.intersection(paths):
             if _is_local(definition.stream, space):
@@ -101,7 +101,7 @@ def _is_local(stream: Stream, space: Space) -> bool:
 def judge_values(
     name: str, workflow: Workflow, space: Space, given: Iterable[str], takes_sql: TakesSql
 ) -> Iterator[str]:
-    """`given` are the names of a run's values. Values of other types than `sql` are only data."""
+    """`given` has the names of a run's values. Only values of type `sql` can be code; the others are data."""
     code = sql_names(workflow).intersection(key.rpartition(":")[2].strip() for key in given)
     if not code:
         return
@@ -119,7 +119,7 @@ def judge_keys(before: Space | None, after: Space) -> Iterator[str]:
 
 
 def judge_space(before: Space | None, after: Space, around: TrustContext) -> Iterator[str]:
-    """For a space's live settings. Unchanged values were accepted before."""
+    """Checks a change of a space's settings. Unchanged values were accepted before, and are skipped."""
     for name, connection in after.connections.items():
         old = before.connections.get(name, Connection()) if before else Connection()
         if after.trusted or (old.url, old.password_env) == (connection.url, connection.password_env):
@@ -135,7 +135,7 @@ def judge_space(before: Space | None, after: Space, around: TrustContext) -> Ite
 
 
 def judge_files(paths: Collection[str], space: Space, online: Iterable[Version]) -> Iterator[str]:
-    """For changing drafts. The next administrator to publish a workflow would also publish these files, unread."""
+    """Checks a change of drafts. An administrator who later publishes a workflow could publish these files unread."""
     for each in online if paths and not is_open(space) else ():
         if (found := next(hazards(each.definition.workflow, space), None)) is not None:
             task, hazard = found
@@ -144,7 +144,7 @@ def judge_files(paths: Collection[str], space: Space, online: Iterable[Version])
 
 
 def judge_query(name: str, space: Space) -> Iterator[str]:
-    """For `sql` and a connection's test. They run on the server's machine, so a queue does not shield them."""
+    """Checks a query or a connection test. Both run on the server's machine, even if the space has a queue."""
     if space.run_as or space.trusted:
         return
     if hazard := sql_hazard(name, space):
@@ -154,7 +154,7 @@ def judge_query(name: str, space: Space) -> Iterator[str]:
 
 
 def left_unguarded(before: Space, after: Space, versions: Iterable[tuple[str, Workflow]]) -> Iterator[str]:
-    """Lists other users' versions that would begin to run under the server's account. Applies to administrators."""
+    """Lists other users' versions that an administrator's change would make run under the server's account."""
     for label, workflow in versions if is_open(before) and not is_open(after) else ():
         for task, hazard in hazards(workflow, after):
             yield Message("access.left_unguarded", version=label, task=task, hazard=hazard)
@@ -202,7 +202,7 @@ def _inputs_of(version: Version) -> Callable[[str], bool]:
 
 
 def task_hazard(name: str, task: Task, space: Space) -> str | None:
-    """Returns a phrase that follows the task's name. Reads the settings, as an upload may understate `connections`."""
+    """Returns a phrase that follows the task's name. Reads the settings, as an upload's `connections` may be false."""
     if name == LABEL_TASK:
         return Message("access.hazard_label")
     privileges = task_type(task.type).privileges(task)

@@ -73,22 +73,22 @@ def forget_server(app: AppContext, request: ServerId) -> list[ServerView]:
 
 def allow_stop(app: AppContext) -> None:
     app.caller.require_admin()
-    with suppress(UnavailableError, DBAPIError):  # A server whose database is down must stop all the same.
+    with suppress(UnavailableError, DBAPIError):  # The server must stop even if its database is down.
         app.record("stop_server")
 
 
 class WorkerView(View):
     id: str
-    """Its queue on the broker is `dawnline.ID`."""
+    """The worker's queue on the broker is `dawnline.ID`."""
     name: str
     queue: str
     state: WorkerState
     slots: int
     running: int
     silent_for: float
-    """Seconds since its last report."""
+    """The seconds since the worker's last report."""
     misses_offers: bool
-    """The worker has not claimed its last offer, so its broker may be down, or not the server's."""
+    """The worker has not claimed its last offer. Its broker may be down, or may differ from the server's broker."""
 
 
 class QueueView(View):
@@ -97,7 +97,7 @@ class QueueView(View):
     slots: int
     running: int
     waiting: int
-    """Tasks, and instances of plans, that lack only a worker."""
+    """The number of tasks, and of planned instances, that wait only for a worker."""
 
 
 class WorkerOverview(View):

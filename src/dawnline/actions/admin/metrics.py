@@ -1,4 +1,4 @@
-"""What Prometheus scrapes. Labels are spaces, queues and states, never workflows, and no query reads the history."""
+"""The Prometheus metrics. Labels are spaces, queues and states, never workflows, and no query reads the history."""
 
 import time
 from collections import Counter
@@ -95,7 +95,7 @@ def _of_instances(spaces: Sequence[str], unfinished: reads.Rows, failed_or_stale
 
 
 def _of_events(spaces: Sequence[str], events: Counter[tuple[str, str]]) -> Iterator[Metric]:
-    """Each counter starts at 0, or `increase` would miss the first failure."""
+    """Each counter starts at 0. Otherwise Prometheus's `increase` would miss the first failure."""
     ends: Samples = {(space, state): events[space, state] for space in spaces for state in ENDS}
     yield _counter("instances_ended", "Ends of instances under this process.", ends, "space", "state")
     warnings: Samples = {(space, kind): events[space, kind] for space in spaces for kind in WARNINGS}

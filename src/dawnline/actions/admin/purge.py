@@ -32,16 +32,16 @@ _BYTES_PER_BATCH = 8 * 2**20
 class PurgeRequest(ApiRequest):
     dry_run: bool = False
     logs: str | None = None
-    """How old a log must be, such as `7d`, in place of the server's setting."""
+    """The age from which logs are removed, such as `7d`. The default is the server's setting."""
     history: str | None = None
-    """The same for attempts, earlier runs, plans and the scheduler's events."""
+    """The age from which attempts, earlier runs, plans and the scheduler's events are removed."""
 
     def applied_to(self, settings: Retention) -> Retention:
         return settings._replace(**{name: parse_age(text) for name, text in self if isinstance(text, str)})
 
 
 class PurgeResult(View):
-    """How much was removed, or would be."""
+    """How much was removed or, in a dry run, would be removed."""
 
     dry_run: bool
     logs: int = 0
@@ -82,7 +82,7 @@ class PurgeRound:
         """On a full disk, the command that requests a purge may have removed the log files already."""
         now, keep, done, database = time.time(), self._keep, self._done, self._database
         logs, history = now - min(keep.logs, keep.history), now - keep.history
-        # Files go first, which needs no room on the disk, and so that none outlasts the row that names it.
+        # Remove files first. That needs no free disk space, and leaves no file without the row that names it.
         if logs > 0:
             remembered = self._app.engine.executor.files.stored_ids
             purge_log_files(self._app.home, database, logs, remembered, done, self._stopping)
@@ -121,7 +121,7 @@ class PurgeRound:
             self._delete(t.log_piece, (keys[start : start + step] for start in range(0, len(keys), step)))
 
     def _purge_copies(self, before: float) -> None:
-        """A copy is made again from the store whenever its version runs."""
+        """Removes old copies of published files. A copy is made again from the store when its version runs."""
         home, engine = self._app.home, self._app.engine
         old = [each for each in home.files.glob("[!.]*") if _modified_at(each) < before]
         if old:
@@ -144,7 +144,7 @@ def purge_log_files(
     done: PurgeResult,
     stopping: threading.Event | None = None,
 ) -> None:
-    """Counts the files in `done`. A log also claims its attempt, so it stays while the attempt is `remembered`."""
+    """Counts the files in `done`. A log also proves that its attempt started, so `remembered` attempts keep theirs."""
     last = retention.last_attempt_before(database, before) // LOGS_PER_FOLDER
     for folder in (each for each in home.logs.glob("*") if each.name.isdecimal() and int(each.name) <= last):
         if stopping and stopping.is_set():
@@ -171,5 +171,5 @@ def _delete_rows(table: Table, keys: retention.Keys, transaction: Transaction) -
 def _modified_at(path: Path) -> float:
     try:
         return path.stat().st_mtime
-    except FileNotFoundError:  # Another purge has taken it.
+    except FileNotFoundError:  # Another purge has removed the file.
         return time.time()

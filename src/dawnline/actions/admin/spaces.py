@@ -22,11 +22,11 @@ _SPACE_ADMIN_KEYS = {"description", "timezone", "limits", "default_connection", 
 
 class SpaceChange(SpaceFilter):
     priority: Priority | None = None
-    """Lower goes first, among spaces."""
+    """The priority among spaces. A lower number runs first."""
     tasks: Count | Literal["unlimited"] | None = None
-    """Tasks that run at once."""
+    """The maximum number of tasks that run at once."""
     instances: Count | Literal["unlimited"] | None = None
-    """Instances that have a task running."""
+    """The maximum number of instances that have a running task."""
     reset: list[LiveKey] = []
     """The settings that go back to their values in dawnline.yaml."""
 
@@ -44,20 +44,20 @@ class TrustKeys(View):
 
 
 class SpaceView(SpaceLimits):
-    """Its priority and limits are those in effect."""
+    """A space, with the priority and limits that are in effect."""
 
     name: str
     description: str
-    """Empty for a caller who has only grants in it."""
+    """Empty for a caller who has only grants in the space."""
     timezone: str
     role: Role | None
-    """The caller's. Empty if they have only grants in it."""
+    """The caller's role. Empty if the caller has only grants in the space."""
     applied: SpaceLimits
-    """What dawnline.yaml says, in this server's environment."""
+    """The values in dawnline.yaml, for this server's environment."""
     live: list[LiveKey]
     """The settings that were changed on the server. `apply` keeps them."""
     trust: TrustKeys | None
-    """The values in effect. Null for a caller who has only grants in it."""
+    """The values in effect. Null for a caller who has only grants in the space."""
 
 
 def list_spaces(app: AppContext) -> list[SpaceView]:
@@ -91,7 +91,7 @@ def settings_to_store(context: ReadContext, stored: Space | None, sent: Space, *
         caller.require_admin("new_space")
     if stored is None or caller.is_admin:
         return trust_checks.check_space(context, space, force=force)
-    # Their copy of the project is not where the server's tasks run.
+    # Keep the stored root: the server's tasks do not run in the caller's copy of the project.
     space = trust_checks.check_space(context, space.rooted_at(stored.root))
     if changed := changed_settings(stored, space):
         if barred := [key for key in changed if key not in _SPACE_ADMIN_KEYS]:

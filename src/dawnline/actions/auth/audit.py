@@ -24,13 +24,13 @@ _QUOTED = re.compile(
 
 class AuditQuery(SpaceRequest):
     space: str | None = None
-    """Only the entries of this space, which its admins may also read."""
+    """Only the entries of this space. The space's admins may read these entries too."""
     user: str | None = None
     kind: list[str] = []
     workflow: str | None = None
     since: str | None = None
     until: str | None = None
-    """Times. Without an offset, they are in UTC."""
+    """The end of the time range. A time without an offset is in UTC."""
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=1000)
 
@@ -50,7 +50,7 @@ class AuditEntry(View):
 
 
 def list_audit(app: AppContext, query: AuditQuery) -> Page[AuditEntry]:
-    """The newest first. Where little matches, a page may be short, or empty, and still have a `next`."""
+    """Lists entries, newest first. If few entries match, a page may be short or empty and still have a `next`."""
     if query.space is None:
         app.caller.require_admin("audit")
     else:
@@ -108,8 +108,8 @@ def _entry(context: ReadContext, row: reads.AnyRow, subjects: list[int]) -> Audi
 
 
 def without_values(sql: str) -> str:
-    """Returns a statement as the audit log keeps it. Any quoted text may be a password."""
+    """Removes quoted text from a statement for the audit log, because any quoted text may be a password."""
     sql = sql[:_SQL_KEPT]
     if re.search(r"[\\#`\[]|/\*.*/\*", sql, re.DOTALL) and (first := re.search(r"""['"$]|--|/\*""", sql)):
-        return f"{sql[: first.start()]}…"  # With one of those, dialects differ on where a quotation ends.
+        return f"{sql[: first.start()]}…"  # With such a character, dialects differ on where a string ends.
     return _QUOTED.sub(lambda match: " " if match[0][0] in "-/" else "?", sql).strip()

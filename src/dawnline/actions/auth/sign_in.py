@@ -1,4 +1,4 @@
-"""Signing in and out, one-time links, and changing one's own password."""
+"""Signing in and out, one-time links, and changing the caller's own password."""
 
 import time
 from contextlib import suppress
@@ -33,9 +33,9 @@ class SignIn(ApiRequest):
     user: Text | None = None
     password: str | None = Field(default=None, repr=False)
     link: str | None = Field(default=None, repr=False)
-    """Instead of `user` and `password`: the value in a one-time link."""
+    """The secret of a one-time link, instead of `user` and `password`."""
     bearer: bool = False
-    """Give the session as a `token`, and set no cookie."""
+    """Return the session as a `token`, and set no cookie."""
 
     @model_validator(mode="after")
     def _check_exclusive_fields(self) -> Self:
@@ -49,7 +49,7 @@ class SignInSession(NamedTuple):
     secret: str
     expires: Time
     browser: str | None = None
-    """A new proof that this browser has known the password."""
+    """A new proof that this browser has signed in with the right password."""
 
 
 class LinkRequest(ApiRequest):
@@ -60,7 +60,7 @@ class LinkRequest(ApiRequest):
 class SignInLink(View):
     user: str
     path: str
-    """To put after the server's address. Its secret is in the fragment, which a browser does not send."""
+    """The path to append to the server's address. Its secret is in the fragment, which a browser does not send."""
     expires: Time
 
 
@@ -74,12 +74,12 @@ class CurrentUser(View):
     is_admin: bool
     """An administrator of the server, who may do everything."""
     has_password: bool
-    """False for `admin`, who is whoever holds the home's token."""
+    """False for `admin`, the user that stands for the holder of the home's token."""
     roles: dict[str, Role]
-    """By space."""
+    """The user's roles, by space."""
     grants: list[GrantView]
     csrf: str | None
-    """With a session: what to send as the header `Dawnline-Csrf`, in every request but GET."""
+    """Set for a session. Send it as the header `Dawnline-Csrf` in every request except GET."""
 
 
 def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None) -> SignInSession:
@@ -114,7 +114,7 @@ def sign_in(app: AppContext, request: SignIn, address: str, browser: str | None)
 def _try_password(
     app: AppContext, account: Account | None, password: str, allowances: passwords.Allowances, now: float
 ) -> bool:
-    with app.database.connect() as connection:  # So a flood costs neither hashes nor writes.
+    with app.database.connect() as connection:  # Check first, so that a flood of tries causes no hashing or writes.
         passwords.refuse_if_spent(connection, allowances, now)
     app.write(lambda connection: passwords.spend(connection, allowances, now))
     return passwords.matches(account.password if account else None, password)
@@ -125,7 +125,7 @@ def _redeem(app: AppContext, link: str, address: str, now: float) -> SignInSessi
         name = sessions.take(connection, "link", link, now)
         return _open_session(connection, name, "link", address, now) if name else None
 
-    with app.database.connect() as connection:  # A link cannot be guessed, and a wrong one is not worth a write.
+    with app.database.connect() as connection:  # A link cannot be guessed, so a wrong link needs no write.
         is_valid = sessions.holder(connection, "link", link, now)
     if not is_valid or (session := app.write(redeem)) is None:
         raise UnauthenticatedError(Message("access.link_expired"))
@@ -168,8 +168,8 @@ def make_link(app: AppContext, request: LinkRequest) -> SignInLink:
 
 
 def first_link(app: AppContext) -> SignInLink | None:
-    """None once there is a user, or a link has been made."""
-    with suppress(UnavailableError, DBAPIError):  # A server on a full disk must start all the same.
+    """Returns the first sign-in link, or None if a user or a link already exists."""
+    with suppress(UnavailableError, DBAPIError):  # The server must start even on a full disk.
         with app.database.connect() as connection:
             is_first = not (user_accounts.every(connection) or audit.has_kind(connection, "make_link"))
         if is_first:

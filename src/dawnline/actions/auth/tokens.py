@@ -1,4 +1,4 @@
-"""Making and revoking tokens: users' own, and those of workers and triggers."""
+"""Creates, lists and revokes the tokens of users, workers and triggers."""
 
 import secrets
 from datetime import UTC
@@ -30,19 +30,19 @@ class TokenName(ApiRequest):
 
 
 class TokenRequest(SpaceRequest):
-    """With none of `queues`, `trigger`, `metrics` and `user`, it has the caller's own rights."""
+    """A token without `queues`, `trigger`, `metrics` or `user` has the caller's own rights."""
 
     name: Name
     queues: list[Name] = Field(default=[], max_length=1000)
-    """The queues that a worker may serve with the token. It allows nothing else."""
+    """For a worker's token: the queues that the worker may serve. The token allows nothing else."""
     trigger: str | None = None
-    """Or else, the one workflow that it may start."""
+    """For a trigger's token: the only workflow that the token may start."""
     metrics: bool = False
-    """Or else, it may read `/metrics`."""
+    """Create a token that may only read `/metrics`."""
     user: UserName | None = None
-    """Or else, the user whose rights it has."""
+    """For a personal token: the user whose rights the token has."""
     expires_in: Seconds | None = Field(default=None, gt=0, le=_LONGEST_LIFE)
-    """Seconds, or a duration such as `30d`. Without it, it lasts until it is revoked."""
+    """The token's lifetime, in seconds or as a duration such as `30d`. By default it lasts until it is revoked."""
 
     @model_validator(mode="after")
     def _check_one_purpose(self) -> Self:
@@ -57,13 +57,13 @@ class TokenView(View):
     user: str | None
     queues: list[str]
     trigger: str | None
-    """As `space/name`."""
+    """The trigger's workflow, as `space/name`."""
     created: Time
     created_by: str | None
     """Null for a server's own token."""
     expires: Time | None
     used: Time | None
-    """Its last use, to the minute."""
+    """When the token was last used, to the minute."""
 
 
 class NewToken(TokenView):
@@ -107,7 +107,7 @@ def _grant(app: AppContext, credentials: Credentials, request: TokenRequest) -> 
         raise InputError(Message("access.token_no_purpose"))
     if user != caller.name:
         caller.require_admin("tokens")
-    elif credentials.session is None:  # Otherwise a stolen token could outlive its expiry and its revocation.
+    elif credentials.session is None:  # Otherwise a stolen token could create a token that outlives it.
         raise ForbiddenError(Message("access.token_needs_session"))
     return TokenGrant(f"{user}/{request.name}", "user", account=user)
 

@@ -1,4 +1,4 @@
-"""Manages users, their roles in spaces, and their grants on single things in a space."""
+"""Manages users, their roles in spaces, and their grants on folders and files."""
 
 import re
 import unicodedata
@@ -53,7 +53,7 @@ class NewUser(NewPassword):
 class UserChange(UserRequest):
     is_admin: bool | None = None
     disabled: bool | None = None
-    """Their sessions end, and their tokens do not work until they are enabled."""
+    """Disabling ends the user's sessions. The user's tokens do not work until the user is enabled again."""
 
 
 class UserView(View):
@@ -62,7 +62,7 @@ class UserView(View):
     disabled: bool
     created: Time
     roles: dict[str, Role]
-    """By space."""
+    """The user's roles, by space."""
 
 
 def list_users(app: AppContext) -> list[UserView]:
@@ -162,7 +162,7 @@ class RoleChange(SpaceFilter):
     role: Role | None = None
     """Null removes the user from the space. The user's grants stay."""
     only_new: bool = False
-    """Refuse a user who is a member already, so that adding one never changes a role."""
+    """Refuse a user who is already a member, so that adding a member never changes a role."""
 
 
 class MemberView(View):
@@ -179,7 +179,7 @@ class GrantChange(SpaceFilter):
     level: Level | None = None
     """Null removes the grant."""
     only_new: bool = False
-    """Refuse a user who has a grant on it already."""
+    """Refuse a user who already has a grant on this folder or file."""
 
 
 class GrantView(View):
@@ -215,7 +215,7 @@ def set_role(app: AppContext, request: RoleChange) -> MemberView:
 
 
 def list_grants(app: AppContext, query: SpaceFilter) -> list[GrantView]:
-    """A caller without a role in the space sees only the grants on things that they have a grant on."""
+    """Lists grants. A caller without a role in the space sees only those on the caller's own folders and files."""
     with app.read_context() as context:
         grants = user_accounts.grants(context.connection, space=context.space(query.space).name)
         sees_all = context.caller.sees(query.space)
@@ -272,7 +272,7 @@ def _granted_role(context: ReadContext, space: str, kind: GrantKind, subject: st
 
 
 def _require_file(context: ReadContext, space: str, kind: GrantKind, subject: str) -> None:
-    """A mistyped name would grant nothing, until somebody made a thing of that name."""
+    """Refuses an unknown name. Otherwise a mistyped grant would apply to a later file with that name."""
     paths = (path for path, digest, _ in workflow_lists.draft_hashes(context.connection, space) if digest)
     if kind == "folder":
         if not any(path.startswith(f"{subject}/") for path in paths):

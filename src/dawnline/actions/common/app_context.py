@@ -43,7 +43,7 @@ class AppContext:
     forecaster: Forecaster = field(default_factory=Forecaster)
     lineage: LineageCache = field(default_factory=LineageCache)
     parse_caches: dict[str, ParseCache] = field(default_factory=dict)
-    """By space, so that a check of the drafts loads only the files that have changed."""
+    """The parse cache of each space, so that a check of the drafts loads only the files that have changed."""
     check_locks: dict[str, threading.Lock] = field(default_factory=dict)
     streams_seen: threading.Event = field(default_factory=threading.Event)
     """Set once this engine has asked Flink about each job. Until then, the stored job states may be out of date."""
@@ -55,7 +55,7 @@ class AppContext:
     client_has_left: Callable[[], bool] = lambda: False
 
     def is_unwanted(self) -> bool:
-        """Whether long work for this request should be given up."""
+        """Whether long work for this request should be cancelled."""
         return self.stopping.is_set() or self.client_has_left()
 
     @contextmanager
@@ -70,7 +70,7 @@ class AppContext:
     def check_drafts(
         self, context: ReadContext, space: str, unsaved: Mapping[str, bytes] | None = None
     ) -> ProjectCheck:
-        """Checks all of a space's drafts, also those that the caller may not see. `unsaved` files replace theirs."""
+        """Checks all of a space's drafts, including hidden ones. `unsaved` files replace their drafts."""
         # One check of a space at a time: the next check can then use this check's cache.
         with self.check_locks.setdefault(context.space(space).name, threading.Lock()):
             drafts = DraftSource(context.connection, space)
@@ -82,7 +82,7 @@ class AppContext:
         return self.forecaster.forecast(self.engine, self.location, subjects)
 
     def note(self, transaction: Transaction, kind: str, /, **detail: object) -> None:
-        """Adds to the audit log in the change's own commit. The admins of the `space` in `detail` see the entry."""
+        """Writes an audit entry in the change's own commit. The admins of the `space` in `detail` can see it."""
         transaction.events.append(Event(transaction.now, kind, user=self.caller.name, detail=detail))
 
     def record(self, kind: str, /, **detail: object) -> None:

@@ -16,7 +16,7 @@ _LARGEST_PREFETCHED = 2**18
 
 
 class DraftSource(FileSource):
-    """All drafts of a space, whoever may see them. It can be read only while `connection` is open."""
+    """All drafts of a space, without a check of rights. They can be read only while `connection` is open."""
 
     def __init__(self, connection: Connection, space: str) -> None:
         super().__init__()

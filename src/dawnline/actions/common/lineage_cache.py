@@ -24,18 +24,18 @@ from dawnline.subprocess_call import call_in_subprocess
 from dawnline.tasks.registry import has_lineage
 
 BATCH = 500
-"""How many workflows one call reads, so that it answers within seconds."""
+"""The maximum number of workflows that one call reads, so that the call returns within seconds."""
 _TIMEOUT_SECONDS = 120
 
 
 class VersionLineage(NamedTuple):
     steps: tuple[LineageEdge, ...] = ()
-    """Without the workflow's name, which may change."""
+    """The edges do not have the workflow's name, because the name may change."""
     unknown: tuple[str, ...] = ()
     """The tasks whose SQL cannot be parsed."""
     refilled: tuple[RefilledTable, ...] = ()
     duplicating: frozenset[str] = frozenset()
-    """The tasks that would add their rows again at a rerun."""
+    """The tasks that would add duplicate rows in a rerun."""
     reads: tuple[tuple[str, TableRef], ...] = ()
     """Each task with each table or file that it reads. Unlike `steps`, these include guesses."""
 
@@ -89,7 +89,7 @@ def _trace(connection: Connection, space: Space, canonical: str) -> VersionLinea
     steps = dict.fromkeys(step for task, own in effects.items() for step in edges_of("", task, own))
     guessed = with_guesses(definition, blobs, effects)
     refilled = refilled_tables(definition.workflow, guessed)
-    # A script may well append to a file of notes. That only counts if the script would otherwise pass as repeatable.
+    # A script may append to a harmless file, such as a log. Count that only if the script would seem repeatable.
     known = set(effects).union(*(each.writers for each in refilled))
     reads = ((task, table) for task, own in guessed.items() for effect in own for table in effect.reads)
     return VersionLineage(

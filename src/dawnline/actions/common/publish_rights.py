@@ -1,4 +1,4 @@
-"""Checks what a caller may publish: all of a space as its developer, or else what the caller's grants cover."""
+"""Checks what a caller may publish: a developer may publish the whole space, and others what their grants cover."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -29,7 +29,7 @@ def require_workflows(
     stored = workflow_lists.paths(context.connection, space)
     context.workflows((f"{space}/{name}" for name in pruned), None, "developer")
     for name, path in paths.items():
-        if name_in(folder := WORKFLOWS_FOLDER, path) != name:  # Or a grant on one file would cover every workflow.
+        if name_in(folder := WORKFLOWS_FOLDER, path) != name:  # Otherwise one grant would cover every workflow.
             raise InputError(Message("publishing.wrong_workflow_path", path=quote(path), name=name, folder=folder))
         spec = specs.get(name)
         former = [each for each in (name, *(spec.renamed_from if spec else ())) if each in stored]
@@ -65,7 +65,7 @@ def require_callees(context: ReadContext, versions: Iterable[Version]) -> None:
 
 
 def refuse_hidden(context: ReadContext, space: str, project: ProjectCheck, names: Collection[str]) -> None:
-    """Keeps a caller who has only grants from seeing or copying other drafts, which are loaded with theirs."""
+    """Keeps a caller who has only grants from seeing or copying hidden drafts, which are loaded with the caller's."""
     sees = partial(context.caller.may_file, "viewer", space)
     for name in names:
         if name not in project.workflows or not sees(project.workflows[name].path):

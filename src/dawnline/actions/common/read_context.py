@@ -163,7 +163,7 @@ class ReadContext:
         timetable = workflow.version.timetable
         if not row.scope and (slot := timetable.unbounded.by_key(row.period)):
             return NamedInstance(workflow, slot)
-        name = InstanceKey(row.definition_id, row.period, row.scope).zone  # A call has its caller's slot.
+        name = InstanceKey(row.definition_id, row.period, row.scope).zone  # A sub-workflow uses its caller's slot.
         zone = parse_zone(name) if name else timetable.zone
         slot = stored_slot(zone, row.period, row.slot, row.data_start, row.data_end, row.bizdate)
         return NamedInstance(workflow, slot, row.scope)

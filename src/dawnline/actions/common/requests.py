@@ -25,13 +25,13 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 _MOST_ERRORS = 200
 _MOST_VALUES = 500_000
-"""In one definition, or in a space's settings."""
+"""The maximum number of values in one definition, or in a space's settings."""
 
 
 def _set_fail_fast(schema: Any, model: type[BaseModel]) -> None:
     if schema["type"] in ("list", "dict"):
         schema["fail_fast"] = True
-    elif schema.get("cls", model) is model:  # A nested model's schema is shared with its other users.
+    elif schema.get("cls", model) is model:  # Other models share the schema of a nested model.
         for inner in filter(None, [schema.get("schema"), *schema.get("fields", {}).values()]):
             _set_fail_fast(inner, model)
 
@@ -92,7 +92,7 @@ class SpaceRequest(ApiRequest):
 class DateRangeRequest(SpaceRequest):
     first: Date | None = Field(default=None, alias="from")
     last: Date | None = Field(default=None, alias="to")
-    """Business dates, both included."""
+    """The last business date. The range includes both ends."""
 
     @model_validator(mode="after")
     def _ascends(self) -> Self:
@@ -123,7 +123,7 @@ class SlotSelector(SpaceRequest):
 
 
 class WorkflowSlotRequest(SlotSelector):
-    """Names the instances of a workflow on one business date, or one of them."""
+    """Names all instances of a workflow on one business date, or a single instance."""
 
     workflow: str
     """`name`, or `space/name`."""
@@ -186,7 +186,7 @@ class SpaceFilter(ApiRequest):
 class Confirmable(ApiRequest):
     dry_run: bool = False
     confirmed: str | None = Field(default=None, min_length=1, max_length=200)
-    """The `digest` of a dry run. The request is refused if it would now do something else."""
+    """The `digest` of a dry run. The request is refused if its effects now differ from that dry run."""
 
 
 def check_confirmed(request: Confirmable, effects: Iterable[object]) -> str | None:

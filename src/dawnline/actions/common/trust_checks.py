@@ -61,7 +61,7 @@ def check_versions(context: ReadContext, versions: Iterable[Version], changed: S
     """Checks versions that are about to go online. `changed` has the settings that are published with them."""
     if context.caller.is_admin:
         return
-    # Putting back the version that a workflow had when it went offline adds no code.
+    # Skip the version that a workflow had when it went offline: putting it back online adds no code.
     known = {id_: each.version.number for id_, each in context.catalog.by_id.items()}
     versions = [each for each in dict.fromkeys(versions) if known.get(each.workflow_id) != each.number]
     spaces = reads.spaces(context.connection)

@@ -1,1 +1,1 @@
-"""What the console's editor does: saves, checks, tests and publishes drafts."""
+"""The actions of the console's editor: saving, checking, testing and publishing drafts."""

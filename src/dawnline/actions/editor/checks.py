@@ -39,11 +39,11 @@ class ProblemView(View):
 
 class PublishedState(View):
     workflow: str
-    """The name that it has been published under."""
+    """The name under which the workflow was published."""
     version: int
     online: bool
     is_same: bool
-    """Whether the drafts give exactly that version."""
+    """Whether the drafts are exactly equal to the published version."""
     tasks: list[str]
 
 
@@ -53,15 +53,15 @@ class DraftCheck(View):
     """For a workflow, every problem that blocks publishing it."""
     published: PublishedState | None
     used_by: list[str]
-    """The files of the workflows and streams that use it."""
+    """The files of the workflows and streams that use this file."""
 
 
 class ProjectFileView(View):
     path: str
     edited: bool
-    """Whether it was edited on the server and not pulled yet."""
+    """Whether the file was edited on the server and not pulled yet."""
     state: Literal["online", "offline"] | None = None
-    """Null unless it is a published workflow or stream."""
+    """Null unless the file is a published workflow or stream."""
 
 
 class ProjectFiles(View):

@@ -29,5 +29,5 @@ def create_space(app: AppContext, request: NewSpace) -> PublishResult:
         space=Space(name=request.name, timezone=request.timezone, workdir=str(app.home.root.parent)),
         workflows={},
     )
-    # No project has this file yet, so it counts as an edit on the server: `apply` must not replace it unasked.
+    # No project has this file yet, so it counts as an edit on the server, which `apply` replaces only with --force.
     return publish(app, publication, ServerEdit(SPACE_FILE, content, None, {}, "save_draft", {"path": SPACE_FILE}))

@@ -36,7 +36,7 @@ class LibraryQuery(SpaceFilter):
     search: Text = ""
     """A part of the name, in any letter case."""
     after: Text | None = None
-    """The last path of the page before."""
+    """The last path of the previous page."""
     limit: int = Field(default=50, ge=1, le=200)
 
 
@@ -45,9 +45,9 @@ class LibraryView(View):
     path: str
     description: str
     edited: bool
-    """Its file has been edited on the server, and that has not been pulled."""
+    """The file has been edited on the server, and the edit has not been pulled."""
     problem: Localized | None
-    """Why its draft cannot be read."""
+    """Why the draft cannot be read."""
     owner: str | None
     """The online workflow that updates the dataset, or applies the transform."""
 
@@ -55,7 +55,7 @@ class LibraryView(View):
 class DatasetReader(View):
     workflow: str
     is_started: bool
-    """An update of the dataset starts it."""
+    """An update of the dataset starts this workflow."""
 
 
 class DatasetView(LibraryView):
@@ -63,18 +63,18 @@ class DatasetView(LibraryView):
     table: str | None
     key: list[str]
     readers: list[DatasetReader]
-    """Online workflows of the space. Those whose SQL the server has yet to read come with a later request."""
+    """The space's online workflows that read the dataset. A workflow is missing until its SQL has been parsed."""
     more_readers: int
-    """How many are left out."""
+    """The number of readers that are left out of `readers`."""
     updated: Time | None
-    """When its owner updated it for the latest `bizdate`."""
+    """When the owner updated the dataset for the latest `bizdate`."""
     bizdate: date | None
 
 
 class TransformView(LibraryView):
     inputs: list[str]
     outputs: list[str]
-    """Datasets, as its file names them. A task may put others in their place."""
+    """The datasets that the transform's file names. A task may replace them with other datasets."""
 
 
 def list_datasets(app: AppContext, query: LibraryQuery) -> NamedPage[DatasetView]:

@@ -31,14 +31,14 @@ class TextEdit(DraftQuery):
     document: dict[str, JsonValue] | None = None
     """The values that `text` should parse to, with every scalar as text. Only the lines that differ are changed."""
     renames: dict[Text, Text] = {}
-    """The new name of each task of `text` that has another in `document`. It keeps its place and its comments."""
+    """Maps each renamed task's name in `text` to its name in `document`. The task keeps its position and comments."""
 
 
 class DraftText(DraftView):
     text: str | None
-    """Null if it is too large to edit, or not UTF-8."""
+    """Null if the file is too large to edit, or is not UTF-8."""
     document: dict[str, JsonValue] | None
-    """With every scalar as text. Null unless it is YAML that reads as a mapping."""
+    """The parsed file, with every scalar as text. Null unless the file is a YAML mapping."""
     size: int
     may_edit: bool
 
@@ -126,7 +126,7 @@ def rewrite_readers(
 ) -> list[FileEdit]:
     """Applies `change` to the other workflows in which one of the `names` occurs.
 
-    A draft that the caller may not edit, or that cannot be rewritten, keeps the old name. `renamed_from` covers it.
+    A draft that the caller may not edit, or that cannot be rewritten, keeps the old name. `renamed_from` resolves it.
     """
     paths = [each for each in _workflow_paths(context, space) if each != path]
     paths = [each for each in paths if context.caller.may_file("developer", space, each)]

@@ -33,16 +33,16 @@ class WorkbookQuery(SpaceFilter, TemplateQuery):
     folder: Text | None = None
     """Only the workflows in this folder and below it, such as `sales` or `workflows/sales`."""
     workflow: list[Name] = []
-    """Only these, and those of the folder."""
+    """Export only these workflows, and the workflows in `folder`."""
 
 
 class WorkbookImport(SpaceFilter):
     content: Base64Bytes
     """An .xlsx file."""
     folder: Text = ""
-    """Where new workflows go that name no folder, such as `sales` or `workflows/sales`."""
+    """The folder for new workflows that name no folder, such as `sales` or `workflows/sales`."""
     replaces: dict[str, str | None] = {}
-    """What the dry run gave. A draft is overwritten only if this has its hash."""
+    """The `replaces` of the dry run. A draft is overwritten only if its hash is listed here."""
     dry_run: bool = False
 
 
@@ -50,7 +50,7 @@ class WorkbookRemark(View):
     sheet: str | None
     row: int | None
     column: str | None
-    """Its letters."""
+    """The letters of the column."""
     header: str | None
     message: Localized
 
@@ -65,10 +65,10 @@ class WorkbookChange(View):
 class WorkbookImported(View):
     changes: list[WorkbookChange]
     problems: list[WorkbookRemark]
-    """Only a dry run lists them. With any, the import itself is refused."""
+    """Only a dry run lists problems. A real import that has problems is refused."""
     notes: list[WorkbookRemark]
     replaces: dict[str, str | None]
-    """The hash of each draft that it changes, as that was found; null for a new one."""
+    """The hash that each changed draft had before the import; null for a new draft."""
 
 
 def export_drafts(app: AppContext, query: WorkbookQuery) -> bytes:

@@ -31,7 +31,7 @@ _MOST_NAMED = 5
 
 
 class RemoveRequest(DraftQuery, Confirmable):
-    """Of a file, or of a folder with all that it holds."""
+    """Removes a file, or a folder with all its files."""
 
 
 class MoveRequest(DraftQuery):
@@ -40,11 +40,11 @@ class MoveRequest(DraftQuery):
 
 class ChangedFiles(View):
     paths: list[str]
-    """The files that have been made or, by a removal, removed."""
+    """The files that were created or, for a removal, removed."""
     updated: list[str] = []
     """Other files whose references were updated."""
     digest: str | None = None
-    """Only the dry run of a removal has one."""
+    """Set only for the dry run of a removal."""
 
 
 class _Changes:
@@ -248,7 +248,7 @@ def _refuse_history(changes: _Changes, name: str, but: LiveWorkflow | None = Non
 
 
 def _refuse_stream_history(changes: _Changes, name: str, but: str | None = None) -> streams.StreamRow | None:
-    """Returns the stream whose file is at `but`."""
+    """Refuses a name that another stream has. Returns the stream whose file is at `but`."""
     known = streams.every(changes.context.connection, space=changes.space)
     if any(each.name == name and each.path != but for each in known):
         raise InputError(Message("editor.name_of_stream", name=quote(name)))
@@ -272,7 +272,7 @@ def _published(changes: _Changes, project: ProjectCheck, paths: Iterable[str]) -
 
 
 def _readers(project: ProjectCheck, names: set[str]) -> Iterator[str]:
-    """The files of the workflows that depend on one of these, or call it."""
+    """Returns the files of the workflows that depend on or call one of the named workflows."""
     space = project.space.name
     for outline in project.workflows.values():
         targets = (find_target(each, space) for each in outline.upstreams)

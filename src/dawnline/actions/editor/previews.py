@@ -34,7 +34,7 @@ class ScriptQuery(DraftQuery):
 
     task: Name | None = None
     date: Date | None = None
-    """By default, that of the latest slot that is due."""
+    """The business date. The default is the date of the latest slot that is due."""
 
 
 class ScriptPreview(View):
@@ -97,7 +97,7 @@ def _preview_stream(context: ReadContext, query: ScriptQuery, project: ProjectCh
 
 
 class ColumnQuery(SpaceFilter):
-    """One of a dataset, a table, a query and a query's file."""
+    """Names a dataset, a table, a query or a query's file."""
 
     dataset: Name | None = None
     table: Text | None = None
@@ -105,7 +105,7 @@ class ColumnQuery(SpaceFilter):
     file: ProjectPath | None = None
     connection: Name | None = None
     inputs: dict[Name, Name] = {}
-    """The dataset that the query means by each of these names."""
+    """Maps each input name in the query to its dataset."""
 
 
 def column_query(app: AppContext, request: ColumnQuery) -> SqlRequest:

@@ -34,7 +34,7 @@ class DraftPublication(SpaceFilter, ActivationRequest):
     workflows: list[Name]
     online: bool = True
     digests: dict[Name, str] = {}
-    """What `/drafts/changes` showed. A workflow whose drafts have changed since is refused."""
+    """The digests from `/drafts/changes`. A workflow whose drafts have changed since then is refused."""
 
 
 class DraftWorkflowQuery(SpaceFilter):
@@ -46,13 +46,13 @@ class DraftChange(View):
     path: str
     digest: str
     change: Literal["new", "changed", "not_online"]
-    """It was never published; it differs from its latest version; or it is that version, which is not online."""
+    """`new`: never published. `changed`: differs from the latest version. `not_online`: equals it but is not online."""
     is_sound: bool
 
 
 class DraftDiff(View):
     diff: str
-    """From the version that is online, or else from the latest."""
+    """The difference from the online version, or else from the latest version."""
 
 
 def list_changes(app: AppContext, query: SpaceFilter) -> list[DraftChange]:
@@ -93,7 +93,7 @@ def diff_draft(app: AppContext, query: DraftWorkflowQuery) -> DraftDiff:
         titles = (f"version {old.number}" if old else "none", "draft")
         diff = diff_definitions(old.definition if old else None, definition, titles, read)
         if old and latest and old.links.upstreams:
-            # If it needs other drafts, only a dry run of publishing them together can resolve its references.
+            # If the workflow needs other drafts, its references resolve only in a dry run that publishes them all.
             with suppress(InputError):
                 check_together(context, context.space(query.space), {name.name: definition}, read, {old.workflow_id})
                 (linked,) = link(context.catalog, {name: definition}, lambda _: latest, task_type)

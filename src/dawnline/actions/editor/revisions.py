@@ -1,4 +1,4 @@
-"""The history of one file: its commits, and the contents that were saved before someone overwrote them."""
+"""The history of one file: its commits, and the contents that were saved automatically before an overwrite."""
 
 from datetime import UTC
 from typing import Annotated

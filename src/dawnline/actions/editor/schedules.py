@@ -53,7 +53,7 @@ _MOST_UPSTREAMS = 50
 
 class ScheduleValues(SpaceFilter):
     values: dict[ScheduleKey | Literal["label"], JsonValue]
-    """As a workflow's file would have them."""
+    """The values as they would be written in a workflow's file."""
 
 
 class DependencyValues(ScheduleValues):
@@ -82,7 +82,7 @@ class DependencyPreview(View):
     """If there are many, only the first and the last ones."""
     count: int
     is_triggered: bool
-    """False if the offset selects no slot at all. A slot that only needs none runs at once."""
+    """False if the offset selects no slot at all. If true and `needs` is empty, the slot runs at once."""
 
 
 def read_timing(context: ReadContext, space: str, values: Mapping[Any, JsonValue]) -> tuple[Workflow, list[Diagnostic]]:
@@ -174,7 +174,7 @@ def read_schedule(app: AppContext, query: VersionQuery) -> OnlineSchedule:
 
 
 def reschedule(app: AppContext, request: RescheduleRequest) -> PublishResult:
-    """An operator may do this. The keys are also written to the draft, or publishing it would undo the change."""
+    """Changes the online schedule, and also the draft so that publishing does not undo it. Operators may do this."""
     with app.read_context() as context:
         online = context.workflow(request.workflow, request.space, online=True, role="operator").version
         space, name = context.space(online.name.space), online.name.name
@@ -265,7 +265,7 @@ def list_upstreams(app: AppContext, query: UpstreamQuery) -> list[UpstreamView]:
 
 
 def _downstream(context: ReadContext, project: ProjectCheck, start: WorkflowName) -> set[WorkflowName]:
-    """Includes `start`. Follows both the online workflows and the drafts, because either may be online with it."""
+    """Returns `start` and its downstream workflows, from both online versions and drafts, as either may go online."""
     space, known = start.space, context.catalog.by_id
     renamed = {
         WorkflowName(space, old): WorkflowName(space, name)

@@ -26,11 +26,11 @@ class StreamPublication(DraftQuery):
 
 class StreamDraft(View):
     digest: str | None = None
-    """Null while it has problems."""
+    """Null while the draft has problems."""
     sql: str | None = None
     """The SQL that Flink would get, without the secrets."""
     diff: str = ""
-    """From the version that is online, or was last."""
+    """The difference from the version that is online, or was online last."""
     published_as: str | None = None
     version: int | None = None
     online: bool = False

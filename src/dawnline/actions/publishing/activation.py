@@ -34,7 +34,7 @@ _POLL_SECONDS = 0.01
 class ActivationRequest(ApiRequest):
     dry_run: bool = False
     stop_catchup: bool = False
-    """Stop a catch-up that is running for a workflow whose `catchup` changes. By default it goes on."""
+    """Stop the running catch-up of a workflow whose `catchup` changes. By default the catch-up continues."""
 
 
 class CatchupView(View):
@@ -50,7 +50,7 @@ class StartedCatchup(CatchupView):
 class ActivationResult(View):
     warnings: list[Localized] = []
     running_catchups: list[CatchupView] = []
-    """The running catch-ups whose settings change. They go on."""
+    """The running catch-ups whose settings change. They continue."""
     stopped_catchups: list[CatchupView] = []
     """The catch-ups that `stop_catchup` stops."""
     catchups: list[StartedCatchup] = []
@@ -72,7 +72,7 @@ def check_together(
         specs = {(each.name.space, each.name.name): each.spec for each in others}
         return check_definitions(space, definitions, read, specs, are_stored=are_stored)
 
-    # Without definitions there is nothing to check, as the rest have been checked against each other.
+    # Without definitions there is nothing to check, because the online workflows were checked together before.
     online = [each for each in context.catalog.online_versions() if definitions and each.workflow_id not in replaced]
     # Hidden workflows can be neither depended on nor suggested as a similar name.
     visible = list(filter(context.caller.sees, online))
@@ -141,7 +141,7 @@ def refuse_needed(context: ReadContext, change: Activation) -> None:
 
 
 def start_catchups(app: AppContext, answer: ActivationResult) -> None:
-    """Starts the pending catch-ups, upstream first. A starting server calls this too, in case the last one crashed."""
+    """Starts the pending catch-ups, upstream first. A server also calls this at start-up, to recover from a crash."""
     # The caller was allowed to publish, but their grants were read before a new workflow had an id.
     app = replace(app, caller=replace(app.caller, is_admin=True))
     with app.read_context() as context:

@@ -46,7 +46,7 @@ class DraftListing(SpaceFilter):
     or_pulled: bool = False
     """With `edited`, also the drafts that have `outdated` hashes."""
     after: Text | None = None
-    """The last path of the page before."""
+    """The last path of the previous page."""
     limit: int = Field(default=100, ge=1, le=5000)
 
 
@@ -148,7 +148,7 @@ def change_drafts(
         for path, digest in hashes.items():
             old = before.get(path)
             saved[path] = new = edited(old, digest, transaction.now, app.caller.name)
-            # Any draft that is overwritten is kept as a revision, unless its author continues their own edit.
+            # An overwritten draft is kept as a revision, unless its author is continuing the same edit.
             continues = old and old.is_edited and old.edited_by == new.edited_by and old.hash and digest
             if old and old.hash not in (None, digest) and not continues:
                 add_revision(transaction.connection, space, path, "", old.edited_at, old.edited_by)
@@ -228,7 +228,7 @@ def _check_new_paths(context: ReadContext, space: str, new: Sequence[str], hashe
 
 
 def note_pulled(app: AppContext, request: PulledFiles) -> list[DraftView]:
-    """Returns the drafts that still differ from the files, as they were edited again meanwhile."""
+    """Records a pull. Returns the drafts that still differ from the files, because they were edited again."""
     app.caller.require_editor(request.space)
     for path in request.files:
         app.caller.require_file("developer", request.space, path)

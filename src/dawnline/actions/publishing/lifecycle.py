@@ -42,20 +42,20 @@ class WorkflowsRequest(SpaceRequest):
 
 class OnlineRequest(WorkflowsRequest, ActivationRequest, Confirmable):
     version: int | None = Field(default=None, ge=1)
-    """By default the latest."""
+    """The version to put online. The default is the latest version."""
     previous: bool = False
-    """Roll back: by default, to the earlier version that was online last."""
+    """Roll back. Without `version`, this selects the earlier version that was online last."""
 
 
 class OfflineRequest(WorkflowsRequest, Confirmable):
     force: bool = False
-    """Let the online workflows that depend on a workflow run without it while it is offline."""
+    """Let dependent online workflows run without this workflow while it is offline."""
     delete: bool = False
     """Also delete the workflows' instances and their logs."""
 
 
 class UnfreezeRequest(WorkflowsRequest, Confirmable):
-    """Each is `WORKFLOW`, or `WORKFLOW:TASK` for one task."""
+    """Each name is `WORKFLOW`, or `WORKFLOW:TASK` for one task."""
 
     skip_held: bool = False
     """Cancel the instances that the freeze has held."""
@@ -100,7 +100,7 @@ class FreezeResult(View):
     still_frozen: list[str] = []
     """The parts of those workflows that stay frozen, as `WORKFLOW` or `WORKFLOW:TASK`."""
     operations: list[int] = []
-    """The operations that have pending steps in those workflows. They go on, even with `skip_held`."""
+    """The operations that have pending steps in those workflows. They continue, even with `skip_held`."""
     digest: str | None = None
     """Set only for a dry run, whose `instances` are still frozen."""
 
@@ -140,7 +140,7 @@ def _previous(context: ReadContext, workflow: LiveWorkflow, named: int | None) -
     if not earlier:
         code = "publishing.no_earlier_online" if current > 1 else "publishing.no_earlier_version"
         raise InputError(Message(code, name=name, current=current))
-    # Not the highest number: that may be the very version that was rolled back last time.
+    # Do not use the highest number, which may be the version that the last rollback took offline.
     number: int = max(earlier, key=lambda row: (row.online_at, row.number)).number
     return number
 
@@ -159,7 +159,7 @@ def take_offline(app: AppContext, request: OfflineRequest) -> LifecycleResult:
         cut_ids = sorted((reader.workflow_id, upstream.workflow_id) for reader, upstream in edges)
         digest = check_confirmed(request, (*change.offline, *cut_ids, *sorted(_instance_keys(app, deleted))))
         activation.activate(app, change, ActivationRequest(dry_run=request.dry_run))
-        keys = _instance_keys(app, deleted)  # The timer may just have made one more.
+        keys = _instance_keys(app, deleted)  # Read them again: the timer may have just created another instance.
         if not request.dry_run:
             delete_with_logs(app, keys)
     changes = [change_of(each.version, "offline") for each in workflows if each.online]

@@ -42,13 +42,13 @@ from dawnline.tasks.registry import task_type
 ChangeKind = Literal["new", "changed", "renamed", "moved", "online", "offline"]
 
 _IN_VERSIONS = ("params", "defaults", "calendars")
-"""These settings are stored in the workflows that use them, so only dawnline.yaml has them all."""
+"""These settings are stored in the workflows that use them, so only dawnline.yaml has the full set."""
 _NOT_SETTINGS = {"name", "root", "live", "params"}
 
 
 class WorkflowUpload(ApiRequest):
     path: Text
-    """The path of its file in the project."""
+    """The path of the workflow's file in the project."""
     definition: Definition
 
 
@@ -60,12 +60,12 @@ class Publication(ActivationRequest):
     files: list[Base64Bytes] = []
     """The content of the files that the workflows and streams name, and of the `sources`."""
     sources: dict[ProjectPath, str | None] = {}
-    """The SHA-256 of the project's files, as drafts for editing on the server; null for one that is gone."""
+    """The SHA-256 of each project file, to store as a draft for editing on the server; null for a removed file."""
     moved: dict[Name, ProjectPath] = {}
-    """Where the files of other workflows are now. That changes neither their versions nor what is online."""
+    """The new paths of workflows that only moved. A move changes neither their versions nor what is online."""
     online: bool = True
     prune: list[Name] = []
-    """Workflows whose file is gone, to take offline."""
+    """The workflows to take offline because their files were removed."""
     prune_streams: list[Name] = []
     force: bool = False
     """Overwrite edits that were made on the server and have not been pulled."""
@@ -84,9 +84,9 @@ class WorkflowChange(View):
 
 class SettingChange(View):
     setting: str
-    """Its keys in dawnline.yaml, with dots between them."""
+    """The setting's keys in dawnline.yaml, joined with dots."""
     old: str | None
-    """Null if it was not set."""
+    """Null if the setting had no value."""
     new: str | None
 
 
@@ -107,12 +107,12 @@ class ServerEdit(NamedTuple):
     replaces: str | None
     """The draft's hash when the edit began."""
     workflows: Mapping[str, str]
-    """The digest that each of the publication's workflows had online then."""
+    """The digest of each workflow's online version when the edit began."""
     kind: str
     detail: Mapping[str, object]
-    """For the audit log."""
+    """The details for the audit log."""
     streams: Sequence[StreamRow] = ()
-    """The publication's streams, as they were stored then."""
+    """The publication's streams, as they were stored when the edit began."""
 
 
 def publish(app: AppContext, request: Publication, edit: ServerEdit | None = None) -> PublishResult:
@@ -267,7 +267,7 @@ def change_of(version: Version, kind: ChangeKind) -> WorkflowChange:
 def _setting_changes(
     context: ReadContext, stored: Space | None, space: Space, file: bytes | None
 ) -> list[SettingChange]:
-    """`file` is the new dawnline.yaml, if that changes. A new space has no changes."""
+    """`file` is the new dawnline.yaml, if that file changes. A new space has no changes."""
     if stored is None:
         return []
     old, new = (each.model_dump(mode="json", by_alias=True, exclude=_NOT_SETTINGS) for each in (stored, space))
@@ -293,6 +293,6 @@ def _differences(setting: str, old: object, new: object) -> Iterator[SettingChan
         return
     before, after = old or {}, new or {}
     for key in before | after:
-        # Of a mapping that is added or removed as a whole, show only the keys that have a value.
+        # If a whole mapping is added or removed, show only its keys that have a value.
         if (old is not None and new is not None) or before.get(key) or after.get(key):
             yield from _differences(f"{setting}.{key}" if setting else key, before.get(key), after.get(key))

@@ -25,13 +25,13 @@ from dawnline.model.fields import Date
 from dawnline.store.queries import durations, instance_counts, reads
 
 COUNTED_A_DAY = 288
-"""The most slots of one schedule that are counted in a day: one every five minutes."""
+"""The maximum number of slots of one schedule that are counted in a day: one every five minutes."""
 MAX_DAYS = 366
 
 
 class CalendarQuery(SpaceRequest):
     first: Date | None = Field(default=None, alias="from")
-    """By default, today. Where zones differ, it is the earliest of their dates."""
+    """The first day. The default is today; with several time zones, the earliest current date among them."""
     days: int = Field(default=14, ge=1, le=42)
 
 
@@ -40,7 +40,7 @@ class CalendarDay(View):
     workflows: int
     slots: int
     more: bool
-    """A schedule fires more often than is counted, so `slots` is a lower bound."""
+    """A schedule has more slots than can be counted, so `slots` is a lower bound."""
 
 
 class DayQuery(SpaceRequest):
@@ -101,7 +101,7 @@ class Totals(View):
     tasks: int
     """The tasks of the online workflows."""
     types: dict[str, int]
-    """Those tasks by type, the commonest first."""
+    """The number of those tasks by type, the most common type first."""
     instances: dict[InstanceState, int]
     """The unfinished, failed and not triggered instances of all dates."""
     stale: int
@@ -110,7 +110,7 @@ class Totals(View):
 class ResultQuery(DateRangeRequest):
     workflow: str | None = None
     days: int = Field(default=14, ge=1, le=MAX_DAYS)
-    """How many days, if there is no `from`."""
+    """The number of days, if `from` is not given."""
     latest: bool = False
     """With no `to`, end at the latest business date up to today that has an instance."""
 
@@ -126,7 +126,7 @@ class TaskQuery(SpaceRequest):
     workflow: str
     task: str | None = None
     instances: int = Field(default=20, ge=1, le=100)
-    """How many of the latest instances that have run."""
+    """The number of recent instances to include. Only instances that have run count."""
 
 
 class TaskAttempt(AttemptResult, PlannedInstance):
@@ -142,7 +142,7 @@ class TaskReport(View):
     task: str
     type: str
     median_seconds: float | None
-    """Of the successful attempts."""
+    """The median duration of the successful attempts."""
     longest_seconds: float | None
     median_queued: float | None
     attempts: list[TaskAttempt]

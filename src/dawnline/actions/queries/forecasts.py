@@ -26,7 +26,7 @@ from dawnline.store.queries import durations, event_log, reads
 
 MAX_INSTANCES = 100_000
 _SLOTS_AHEAD = 24
-"""The most past slots, and the most future slots, that are shown of one workflow."""
+"""The maximum number of past slots, and of future slots, that are shown for one workflow."""
 
 Verdict = Literal["missed", "stuck", "late", "unknown", "on_time", "met"]
 
@@ -63,10 +63,10 @@ class InstanceForecastView(PlannedInstance):
     """When the instance will succeed, or did succeed."""
     deadline: Time | None
     verdict: Verdict | None
-    """`stuck` needs an operator, and `unknown` needs an external request. The others need a deadline."""
+    """`stuck` needs an operator, and `unknown` needs an external request. Other verdicts require a deadline."""
     obstacles: list[RootCause]
     path: list[CriticalTaskView]
-    """The critical path, from its first task that has yet to end."""
+    """The critical path, starting at its first unfinished task."""
 
 
 class ForecastView(View):

@@ -12,7 +12,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 
 _PER_BATCH = 200
-"""A large selection is handled in chunks, so that scheduled work goes on between them."""
+"""A large selection is handled in batches, so that scheduled work continues between them."""
 
 
 class KillRequest(InstanceSetRequest):

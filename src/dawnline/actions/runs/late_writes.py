@@ -33,7 +33,7 @@ class LatestDates:
         """The workflows in the plan whose tasks pass rows through such a table. Their dates must not overlap."""
 
     def add(self, *, own_version: bool) -> None:
-        """Adds the latest dates. After an ad hoc run, or a task that cannot be repeated, they become stale instead."""
+        """Adds the latest dates to the plan. After an ad hoc run or a non-repeatable task, marks them stale instead."""
         selection = self._selection
         versions = {pick.version.workflow_id: pick.version for pick in selection}.values()
         candidates = [each for each in versions if self._has_old_date(each)]

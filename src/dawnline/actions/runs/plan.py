@@ -56,7 +56,7 @@ class ProposedPlan(NamedTuple):
     """The workflows that the plan runs."""
     digest: str | None
     pieces: Sequence[bytes] = ()
-    """A large plan's packed steps, instead of `steps`. As objects they would cost the server more than the work."""
+    """A large plan's packed steps, instead of `steps`. As objects they would cost the server more than running them."""
 
 
 def propose(context: ReadContext, request: AnyLaunch, limits: PlanLimits, read_lineage: ReadLineage) -> ProposedPlan:
@@ -189,7 +189,7 @@ def _catchup(
 
 
 def _refuse_if_empty(selection: Selection) -> None:
-    """Refuses an empty plan, unless that is because the instances have succeeded, as `only_unsuccessful` expects."""
+    """Refuses an empty plan, unless the instances have already succeeded, as `only_unsuccessful` expects."""
     left_out = list(selection.left_out.values())
     if selection or any(code_of(reason) == "plans.succeeded" for _, reason in left_out):
         return
@@ -282,7 +282,7 @@ def _check_values(
         version, instance = pick.version, context.snapshot.instance(pick.key)
         try:
             values = next_values(instance, version, requested, pick.names, keeps=True)
-            # A sub-workflow's values are data from its caller, which has no macros to check.
+            # A sub-workflow's values come from its caller as data, so they have no macros to check.
             if not pick.key.is_called and (signature := (version, *values.items())) not in checked:
                 checked.add(signature)
                 check_given({"/".join(version.name): version.spec}, values, pick.slot, shared=shared)

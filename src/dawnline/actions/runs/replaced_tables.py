@@ -28,7 +28,7 @@ from dawnline.store.queries import reads
 from dawnline.store.scheduler import late_writes
 
 ReadLineage = Callable[[Collection[Version], Mapping[str, Space]], dict[int, VersionLineage]]
-"""May return the lineage of only some of the versions."""
+"""Reads the lineage of versions. It may return only some of them."""
 Adding = Literal["harmless", "repair", "all"]
 """`harmless` adds only tasks of the same instance that are known to be repeatable, and refuses if more is needed.
 `repair` adds every task that does not duplicate rows, and leaves out the instances that need more."""
@@ -73,7 +73,7 @@ class ReplacedTables:
             if not version.nodes[name].spec.latest_only
             for each in self.one_date(callee)
         ]
-        # The lineage may be that of another version than the instance has.
+        # The lineage may belong to a different version than the instance's version.
         found = [each for each in (*self._of(version).refilled, *called) if each.writers <= version.nodes.keys()]
         return self._refilled.setdefault(version, found)
 
@@ -105,7 +105,7 @@ class ReplacedTables:
     def expected(self, reader: Version, slot: Slot, writer: Version) -> InstanceKey | None:
         """Returns the instance whose rows a reader expects in a one-date table: the latest instance that it needs.
 
-        Returns None if the writer's next slot comes before the reader's slot, because any rows will then do.
+        Returns None if the writer's next slot comes before the reader's slot, because the reader then accepts any rows.
         """
         between = self._downstream(writer.workflow_id)
         needed = latest_needed(reader, slot, self._context.catalog, between).get(writer.workflow_id)
@@ -130,12 +130,12 @@ class ReplacedTables:
         return [each for each in self.one_date(writer) if self.readers(reader, writer, [each.table]) & names]
 
     def duplicating(self, version: Version) -> set[str]:
-        """The tasks that would add their rows again at a rerun."""
+        """Returns the tasks that would add duplicate rows in a rerun."""
         calls = {name for name, callee in self._calls(version) if self.duplicating(callee)}
         return calls | self._of(version).duplicating
 
     def is_repeatable(self, version: Version, names: Collection[str]) -> bool:
-        """Whether running some tasks again is known to do no harm. That is not known of a script."""
+        """Whether running these tasks again is known to be safe. A script is never known to be safe."""
         known = {step.task for step in self._of(version).steps} - set(self._of(version).unknown)
         known = known.union(*(each.writers for each in self.refilled(version))) - self.duplicating(version)
         nodes = (version.nodes[name] for name in names if name not in known)
@@ -149,7 +149,7 @@ class ReplacedTables:
         return names | between(version, names)
 
     def is_replaced(self, instance: Instance, writers: Collection[str], until: int | None = None) -> bool:
-        """Whether another date has run some tasks since this instance did, up to the attempt with the id `until`."""
+        """Whether another date has run the `writers` after this instance did, up to the attempt with the id `until`."""
         tasks = (instance.tasks[name] for name in writers if name in instance.tasks)
         done = [task for task in tasks if task.state is TaskState.SUCCESS]
         if any(task.cause is Cause.MARKED for task in done):
@@ -189,7 +189,7 @@ class _Refill(NamedTuple):
     names: set[str]
     """The tasks to add to that instance."""
     reason: Callable[..., Message]
-    """Takes the `subject` that needs the table."""
+    """Builds the message. It takes the `subject` that needs the table."""
 
 
 class TableRefills:
@@ -200,10 +200,10 @@ class TableRefills:
         self._given_up: set[InstanceKey] = set()
         self._writers: dict[Version, list[Version]] = {}
         self._none_later: dict[int, set[int]] = {}
-        """By period, the workflows that have no later instance, and no upstream workflow that has."""
+        """By period, the workflows that have no later instance, and whose upstream workflows have none either."""
 
     def add(self, adding: Adding, excluded: Collection[tuple[Version, str | None]] = ()) -> list[SelectedSlot]:
-        """Returns the picks that have grown. `excluded` has tasks, by key, that the user does not want to run."""
+        """Returns the selected slots that got more tasks. `excluded` has the keys of tasks that must not run."""
         selection, grown, refused = self._selection, dict[InstanceKey, None](), []
         self._writers.clear()
         self._tables.trace({pick.version for pick in selection if pick.tasks})
@@ -241,7 +241,7 @@ class TableRefills:
         return set() if pick is None else set(pick.version.nodes if pick.names is None else pick.names)
 
     def _writers_for(self, reader: Version) -> list[Version]:
-        """Lineage is read only if some upstream workflow has gone on to a later date than the plan has."""
+        """Reads lineage only if some upstream workflow has already run a later date than the plan's dates."""
         if reader not in self._writers:
             self._writers[reader] = self._tables.writers_for(reader) if self._may_be_late(reader) else []
         return self._writers[reader]

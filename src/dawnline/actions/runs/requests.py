@@ -30,8 +30,8 @@ class OperationRequest(Confirmable):
 
 class RunOptionsRequest(OperationRequest):
     params: dict[str, str] = {}
-    """Values for declared parameters. `TASK:name` or `WORKFLOW:TASK:name` gives one to a single task, and
-    `WORKFLOW:*:name` to a single workflow."""
+    """Values for declared parameters. `TASK:name` or `WORKFLOW:TASK:name` sets a value for a single task, and
+    `WORKFLOW:*:name` for a single workflow."""
     upstream: bool = False
     """Also run the upstream instances that are missing or unsuccessful."""
     ignore_dependencies: bool = False
@@ -40,7 +40,7 @@ class RunOptionsRequest(OperationRequest):
 
 
 class OmittedPart(ApiRequest):
-    """A part of a plan that is not to run."""
+    """A part of a plan that must not run."""
 
     workflow: str
     slots: list[AwareDatetime] | None = Field(default=None, min_length=1)
@@ -70,7 +70,7 @@ class RunRequest(RunOptionsRequest, WorkflowSlotRequest, DueOnlyRequest):
 
 
 class TriggeredRun(RunRequest):
-    """Its `request_id` is unique for the workflow, not for the sender."""
+    """A run that a trigger starts. Its `request_id` is unique per workflow, not per sender."""
 
 
 class DraftRun(RunRequest):
@@ -90,7 +90,7 @@ class BackfillRequest(BulkRequest, DateRangeRequest, DueOnlyRequest):
     first: Date = Field(alias="from")
     last: Date = Field(alias="to")
     downstream: bool = False
-    """Also run their direct and indirect downstream workflows."""
+    """Also run the direct and indirect downstream workflows."""
     range_only: bool = False
     """Add no downstream instance whose business date is outside the range."""
     spaces: list[str] = []
@@ -100,13 +100,13 @@ class BackfillRequest(BulkRequest, DateRangeRequest, DueOnlyRequest):
     include: list[str] = []
     exclude: list[str] = []
     between: Annotated[tuple[time, time], BeforeValidator(_times, json_schema_input_type=str)] | None = None
-    """Keep the slots in a time of day such as `01:30-03:00`, both ends included."""
+    """Keep only the slots in a daily time range such as `01:30-03:00`. The range includes both ends."""
     order: Literal["asc", "desc"] | None = None
     """Run each workflow's slots one at a time, whatever their results."""
     skip_frozen: bool = False
     only_unsuccessful: bool = False
     start_at: str | None = None
-    """A time at which to begin."""
+    """The time at which the backfill starts."""
 
 
 class RepairRequest(BulkRequest, DateRangeRequest):
@@ -154,7 +154,7 @@ class SelectedInstance(PlannedInstance):
 
 
 @dataclass(slots=True)
-class LeftOutInstance:  # No `View`: a plan may leave out 100,000 instances, and a dataclass is built much faster.
+class LeftOutInstance:  # Not a `View`: a plan may leave out 100,000 instances, and a dataclass is much faster to build.
     space: str
     workflow: str
     slot: Time

@@ -55,7 +55,7 @@ def select_backfill(context: ReadContext, selection: Selection, request: request
     version, start_at = named[0].version, None
     if request.start_at is not None:
         time = context.time(request.start_at, version.name.space)
-        # After a typing error, work that is meant for the night would otherwise start at once.
+        # Refuse a past time. Otherwise a typing error would start work at once that was meant for the night.
         if (start_at := time.timestamp()) < context.now - _START_TOLERANCE_SECONDS:
             raise InputError(Message("runs.start_time_passed", time=time.isoformat()))
     begins = max(start_at or 0, context.now)
@@ -86,7 +86,7 @@ def select_backfill(context: ReadContext, selection: Selection, request: request
 
 
 def _stop_at_due(context: ReadContext, selection: Selection, request: requests.DueOnlyRequest) -> None:
-    """Leaves out future slots, unless they are listed or are all that is selected. A trigger runs its whole date."""
+    """Leaves out future slots, unless they are listed or no other slot is selected. A trigger runs its whole date."""
     is_listed = isinstance(request, requests.MarkRequest) and bool(request.ids or request.instances)
     # With `upstream`, a period in progress would add upstream slots that are not due.
     widens = isinstance(request, requests.RunRequest) and request.upstream
@@ -162,7 +162,7 @@ def _pick_mark(named: NamedInstance, instance: Instance | None, tasks: list[str]
 
 
 def _check_outputs(instance: Instance, marked: set[str], request: requests.MarkRequest) -> None:
-    """A task that goes on after a marked one must not get an empty value for its output."""
+    """Checks that no task downstream of a marked task gets an empty value for the marked task's output."""
     spec = instance.version.spec
     for name in sorted(with_following(instance.version, marked) - marked):
         for output, source in () if instance.tasks[name].succeeded else spec.output_sources(name).items():
@@ -214,7 +214,7 @@ def _note_held(context: ReadContext, selection: Selection, reason_to_skip: Scope
 
 
 def _note_unrun(context: ReadContext, selection: Selection) -> None:
-    """Reports the steps that a failed backfill never ran. Only that backfill has the options to run them with."""
+    """Reports the steps that a failed backfill never ran. Only that backfill knows the options that they need."""
     instances = (context.snapshot.instance(pick.key) for pick in selection)
     for operation in sorted({each.run.operation or 0 for each in instances if each and not each.stale} - {0}):
         is_blocked = context.history.has_blocked_steps(operation)

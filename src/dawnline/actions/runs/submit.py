@@ -50,7 +50,7 @@ def _launch(
     app: AppContext, request: AnyLaunch, catchup_of: int | None, *, as_json: bool
 ) -> tuple[int | None, PlanSummary | bytes]:
     if not isinstance(request, requests.TriggeredRun | requests.CatchupRequest):
-        # The prefix keeps users from giving the request id of another user, a trigger or a catch-up.
+        # The prefix keeps a user from reusing the request id of another user, a trigger or a catch-up.
         request = request.model_copy(update={"request_id": f"user {app.caller.name} {request.request_id}"})
     plan: ProposedPlan | None = None
     with app.read_context(timer_lag=0) as context:

@@ -1,4 +1,4 @@
-"""Starts one workflow from outside, with a token that allows nothing else."""
+"""Lets an external system start one workflow, with a token that allows nothing else."""
 
 import json
 from typing import Annotated
@@ -56,7 +56,7 @@ def trigger(
         params=request.params,
         request_id=_prefix(workflow) + (key or request.idempotency_key or uuid4().hex),
     )
-    return launch(app, run).model_copy(update={"stale": []})  # Those belong to other workflows.
+    return launch(app, run).model_copy(update={"stale": []})  # The stale instances belong to other workflows.
 
 
 def show_triggered(app: AppContext, grant: TokenGrant, space: str, name: str, operation_id: int) -> OperationView:

@@ -1,4 +1,4 @@
-"""Listing the outbox, and trying the rules' addresses. No answer holds an address."""
+"""Lists the alerts in the outbox, and tests the addresses of alert rules. No response contains an address."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import tzinfo
@@ -36,7 +36,7 @@ class AlertQuery(AlertFilter):
 
 
 class AlertTestRequest(AlertFilter):
-    """With a workflow, tests its rules. Otherwise, tests those of the space and of all its online workflows."""
+    """With a workflow, tests its rules. Otherwise, tests the rules of the space and of all its online workflows."""
 
     channel: str | None = None
     """Test only this channel."""
@@ -58,7 +58,7 @@ class AlertView(View):
     tries: int
     next_try: Time | None
     ended: Time | None
-    """When it was sent or given up."""
+    """When the alert was sent, or when its retries ended."""
     error: Localized | None
     """Why the channel's last try failed. For a message that was sent, which recipients did not get it."""
 
@@ -71,7 +71,7 @@ class AlertTestResult(View):
 
 
 def list_alerts(app: AppContext, query: AlertQuery) -> Page[AlertView]:
-    """The newest first. A message may quote any log of its space, so a grant on one workflow is not enough."""
+    """Lists alerts, newest first. An alert may quote any log of its space, so a grant on one workflow is not enough."""
     app.caller.require("viewer", query.space)
     with app.read_context() as context:
         workflow = context.workflow(query.workflow, query.space).id if query.workflow else None

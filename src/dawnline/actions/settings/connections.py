@@ -1,4 +1,4 @@
-"""Listing a space's connections, and trying them."""
+"""Lists and tests a space's connections."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -31,7 +31,7 @@ class ConnectionTest(ConnectionRequest):
 class ConnectionView(View):
     name: str
     kind: str
-    """The name of its connector, such as `postgres`, or `flink`."""
+    """The name of the connector, such as `postgres` or `flink`."""
     title: str
     """The name of the product."""
     is_file: bool
@@ -47,7 +47,7 @@ class ConnectionTestResult(View):
     name: str
     ok: bool
     message: Localized
-    """The database's version, or what went wrong."""
+    """The database's version, or the error."""
 
 
 def list_connections(app: AppContext, request: ConnectionRequest) -> list[ConnectionView]:
@@ -102,7 +102,7 @@ def _try_database(app: AppContext, space: Space, name: str) -> str:
     target = target_of(space, name)
     connector, file = connector_named(target["kind"]), Path(target["url"])
     trust_checks.check_query(name, space, is_admin=app.caller.is_admin)
-    # With `run_as` this process must not look: it would reveal files that the space's user cannot see.
+    # With `run_as`, the server must not look for the file. That would reveal files that the space's user cannot see.
     is_own_file = connector.is_file and connector is not EMBEDDED and not space.run_as
     if is_own_file and file.parent.is_dir() and not file.exists():
         return Message("settings.file_not_created", file=file)

@@ -29,21 +29,21 @@ class SettingEdit(SpaceFilter):
 
     @abstractmethod
     def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
-        """`document` is the file as it is written, and `environment` the server's."""
+        """`document` is the file as it is written, and `environment` is the server's environment."""
 
     @abstractmethod
     def describe(self, file: SpaceFile, environment: str | None) -> Mapping[str, object]:
-        """For the audit log."""
+        """Describes the edit for the audit log."""
 
 
 class ConnectionEdit(SettingEdit):
-    """A key that the server's environment sets is changed there, as a change anywhere else would have no effect."""
+    """A key that the server's environment overrides is changed in that environment, so that the change takes effect."""
 
     name: Name
     connection: Connection | None
-    """Null removes it, from all environments."""
+    """Null removes the connection from all environments."""
     default: bool | None = None
-    """Whether tasks that name no connection use it."""
+    """Whether this is the connection of the tasks that name no connection."""
 
     def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
         space, name, keys = file.space, self.name, ("connections", self.name)
@@ -75,7 +75,7 @@ class ParameterEdit(SettingEdit):
 
     name: ParamName
     parameter: Param | None
-    """Null removes it, with the values that environments give it."""
+    """Null removes the parameter, and its values in all environments."""
 
     def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
         keys, old, new = ("params", self.name), file.form.params.get(self.name), self.parameter
@@ -102,7 +102,7 @@ class AlertEdit(SettingEdit):
     index: int | None = Field(default=None, ge=0)
     """The rule's position, from 0. Null adds a rule."""
     rule: AlertRule | None
-    """Null removes it."""
+    """Null removes the rule."""
 
     def applied_to(self, document: Plain, file: SpaceFile, environment: str | None) -> Plain:
         old, own = self._old(file, environment), file.space.environments.get(environment or "")
@@ -144,7 +144,7 @@ def _detail(setting: str, name: str, was_there: bool, new: Model | None) -> Mapp
 
 
 def _differences(old: Model | None, new: Model) -> Iterator[tuple[str, Plain]]:
-    """The keys whose meaning changes, so that the others keep their spelling. A default value gives None."""
+    """Returns only the keys whose meaning changes, so that the others keep their spelling. A default gives None."""
     for key, value in new:
         default = type(new).model_fields[key].default
         if value != (getattr(old, key) if old else default):

@@ -37,19 +37,19 @@ _MOST_NAMED = 10
 class KeptWorkflow(View):
     workflow: str
     reason: Literal["draft", "offline", "other_version"]
-    """Its draft is not what was published; it is offline; or its latest version is not the one that is online."""
+    """The draft has unpublished edits, the workflow is offline, or the online version is not the latest."""
 
 
 class SettingResult(View):
     diff: str
     """The change to dawnline.yaml. If it is empty, nothing is done."""
     published: list[str]
-    """The workflows that get a new version, which differs in this alone and goes online."""
+    """The workflows that get a new online version. That version differs only in this setting."""
     kept: list[KeptWorkflow]
     """The affected workflows that stay as they are until they are next published."""
     published_streams: list[str] = []
     kept_streams: list[KeptStream] = []
-    """The same two lists for streams."""
+    """`published_streams` and `kept_streams` are like `published` and `kept`, for streams."""
     running_streams: list[str] = []
     """The streams whose job continues with the old value. A restart or an upgrade gives it the new one."""
     warnings: list[Localized]
@@ -93,7 +93,7 @@ def change_setting(app: AppContext, request: SettingEdit) -> SettingResult:
     detail = request.describe(before.file, context.environment)
     edit = ServerEdit(SPACE_FILE, text.encode(), request.replaces, plan.digests, "edit_settings", detail, streams.seen)
     applied = publish(app, publication, edit)
-    of_limits = set(overridden(after.space, context.environment))  # They are for whoever applies the whole file.
+    of_limits = set(overridden(after.space, context.environment))  # Only `apply` shows these warnings.
     return SettingResult(
         diff="\n".join(list(unified_diff(before.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]),
         published=sorted(plan.uploads),
@@ -125,7 +125,7 @@ def _refuse_used(context: ReadContext, before: SavedSpaceFile, after: SavedSpace
 
 
 def _affects_workflows(before: SavedSpaceFile, after: SavedSpaceFile) -> bool:
-    """A URL decides how SQL is read, and so which datasets a task updates. Loading all drafts takes long."""
+    """Avoids the slow load of all drafts. A URL decides how SQL is read, and so which datasets a task updates."""
 
     def inputs(written: SavedSpaceFile) -> object:
         form, space = written.file.form, written.space

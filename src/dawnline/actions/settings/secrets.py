@@ -1,4 +1,4 @@
-"""Storing, listing and removing a space's secrets. No answer ever holds a value."""
+"""Stores, lists and removes a space's secrets. No response ever contains a value."""
 
 import re
 from datetime import UTC
@@ -22,7 +22,7 @@ from dawnline.store.scheduler import leases
 
 
 def _check_value(value: str) -> str:
-    """A constraint of pydantic's would be reported with the value."""
+    """Checks the value here, because the error of a pydantic constraint would include the value."""
     if not value or re.search("[\0\ud800-\udfff]", value) or len(value.encode()) > MAX_OUTPUT_BYTES:
         raise InputError(Message("settings.secret_size", size=MAX_OUTPUT_BYTES // 1024))
     return value
@@ -45,7 +45,7 @@ class SecretView(View):
     name: str
     updated: Time
     readable: bool
-    """This server has the key that it was stored with."""
+    """This server has the key that the secret was encrypted with."""
 
 
 def set_secret(app: AppContext, request: NewSecret) -> SecretView:
@@ -53,7 +53,7 @@ def set_secret(app: AppContext, request: NewSecret) -> SecretView:
 
     def save(transaction: Transaction) -> SecretView:
         key = secrets.read_key(app.home)
-        # With two keys in use, no server could read them all.
+        # If secrets used two different keys, no server could read all of them.
         for other in secrets.every(transaction.connection):
             if (other.space, other.name) != (request.space, request.name) and secrets.decrypt(other, key) is None:
                 if not app.caller.may("developer", other.space):

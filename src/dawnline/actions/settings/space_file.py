@@ -1,4 +1,4 @@
-"""What a space's dawnline.yaml says, for the forms that change it."""
+"""Reads a space's dawnline.yaml for the forms that change it."""
 
 from collections import Counter
 from datetime import UTC
@@ -39,7 +39,7 @@ class ParameterView(View):
     connection: str | None
     description: str
     environment_value: str | None
-    """What this server's environment gives in the place of `value`."""
+    """The value in this server's environment, which overrides `value`."""
 
 
 class RuleView(View):
@@ -56,7 +56,7 @@ class EditBlocker(View):
 
 
 class SpaceSettings(TrustKeys):
-    """The settings in effect in this server's environment. The parameters are the draft's."""
+    """The settings in effect in this server's environment. The parameters come from the draft."""
 
     space: str
     timezone: str
@@ -64,7 +64,7 @@ class SpaceSettings(TrustKeys):
     url_examples: list[str]
     """The form of a connection's URL, for each installed connector."""
     connections: dict[str, int]
-    """How many online workflows use each."""
+    """The number of online workflows that use each connection."""
     parameters: list[ParameterView]
     alerts: list[RuleView]
     hash: str | None
@@ -74,7 +74,7 @@ class SpaceSettings(TrustKeys):
     edited_at: Time | None
     edited_by: str | None
     obstacle: EditBlocker | None
-    """Why the caller cannot change it on the server, whatever their role."""
+    """Why the caller cannot change the file on the server, whatever the caller's role."""
 
 
 class EditBlockedError(InputError):
@@ -87,7 +87,7 @@ class SavedSpaceFile(NamedTuple):
     text: str
     file: SpaceFile
     space: Space
-    """As it would be stored."""
+    """The space as it would be stored."""
 
 
 def read_settings(app: AppContext, query: SpaceFilter) -> SpaceSettings:
@@ -150,7 +150,7 @@ def read_written(context: ReadContext, stored: Space, draft: Draft | None) -> Sa
 
 
 def load_written(stored: Space, text: str) -> SavedSpaceFile:
-    """Where tasks run depends on the project's folder, which a draft does not have, so that stays as it is stored."""
+    """Keeps the stored working directory, because it depends on the project's folder and a draft has no folder."""
     validator = Validator([], NameSuggestions())
     source = SourceFile(SPACE_FILE, text.removeprefix("\ufeff").replace("\r\n", "\n"))
     file = read_space(None, read_document(source, validator.problems, validator.invalid_keys), validator)
@@ -165,6 +165,6 @@ def load_written(stored: Space, text: str) -> SavedSpaceFile:
 
 
 def require_applied(stored: Space, written: SavedSpaceFile) -> None:
-    """Otherwise a small change would also apply, with its author's rights, what somebody else saved in the draft."""
+    """Refuses a draft with unapplied edits. Otherwise a small change would apply them with its author's rights."""
     if keys := [key for key, value in stored if value != getattr(written.space, key)]:
         raise EditBlockedError("unapplied", Message("settings.unapplied_draft", file=SPACE_FILE, keys=keys))

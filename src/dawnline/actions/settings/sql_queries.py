@@ -1,4 +1,4 @@
-"""Querying a connection."""
+"""Runs a user's query on a connection."""
 
 from pydantic import Field, JsonValue
 
@@ -24,14 +24,14 @@ _REASON_KEPT = 300
 
 class ConnectionRequest(ApiRequest):
     space: str | None = None
-    """Whose connections, working directory and time zone to use. Not needed if the server has only one."""
+    """The space whose connections, working directory and time zone are used. Not needed if there is only one space."""
     settings: Space | None = None
     """Settings to use instead of the applied ones."""
 
 
 class SqlRequest(ConnectionRequest):
     connection: str | None = None
-    """By default, the space's."""
+    """The default is the space's default connection."""
     sql: Text = Field(min_length=1, max_length=2**22)
     max_rows: int = Field(default=1000, ge=1, le=MAX_ROWS)
 
@@ -67,7 +67,7 @@ def find_space(app: AppContext, request: ConnectionRequest) -> Space:
         space = spaces.get(request.space or only) or Space(workdir=str(app.home.root.parent))
     elif problems := list(check_space(space)):
         raise InputError(join("\n", problems))
-    else:  # Only settings that the caller could apply.
+    else:  # Accept only settings that the caller could apply.
         caller.require("developer", space.name)
         with app.read_context() as context:
             space = settings_to_store(context, reads.spaces(context.connection).get(space.name), space, force=True)

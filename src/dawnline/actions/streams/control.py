@@ -154,7 +154,7 @@ def _launch(
 
 
 def _check_first(app: AppContext, stream: StreamRow, number: int, savepoint: str | None, *, is_replacing: bool) -> None:
-    """Checks with Flink that the new job can start, so that a running job is not stopped in vain."""
+    """Checks with Flink that the new job can start, so that a running job is not stopped for nothing."""
     with app.database.connect() as connection:
         package = pack(app.home, connection, app.engine.environment, stream, number)
         secrets = secret_values(app.home, connection, stream, number)

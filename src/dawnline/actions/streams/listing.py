@@ -89,7 +89,7 @@ class StreamInstance(View):
     """The job's id in Flink."""
     version: int
     state: StreamState
-    """`unknown` while its cluster does not answer; `rejected` if it never became a job."""
+    """`unknown` while the cluster does not answer; `rejected` if Flink never created the job."""
     message: Localized
     requested_by: str
     created: Time
@@ -132,7 +132,7 @@ class StreamView(View):
     """The running instance, or else the latest."""
     restart_version: int
     upgrade_version: int
-    """The versions that a restart, and an upgrade that names none, would run."""
+    """The version that an upgrade runs by default. `restart_version` is the version that a restart runs."""
     savepoint: str | None
     """The savepoint that a start would restore. Set only while the stream is not running."""
     no_state: Localized | None

@@ -42,7 +42,7 @@ class StreamChange(View):
 
 @dataclass
 class StreamPlan:
-    """What a publication does to a space's streams. A running job keeps its version."""
+    """The changes that a publication makes to a space's streams. A running job keeps its version."""
 
     context: ReadContext
     space: Space
@@ -130,12 +130,12 @@ def version_warnings(context: ReadContext, stream: StreamRow) -> Iterator[str]:
 
 
 def upgrade_version(stream: StreamRow, running: StreamJobRow | None) -> int:
-    """The online version if the job runs another, as after a rollback. Otherwise the latest."""
+    """Returns the online version if the job runs a different version, as after a rollback. Otherwise the latest."""
     return stream.version if running and running.version != stream.version else stream.latest
 
 
 def restart_version(context: ReadContext, stream: StreamRow, running: StreamJobRow | None) -> int:
-    """The job's own version, or the online one if that differs only in the space's parameters and time zone."""
+    """Returns the job's version, or the online version if that differs only in the space's parameters and zone."""
     if running is None or running.version == stream.version:
         return stream.version
     own, online = (stored_definition(context.connection, stream, each) for each in (running.version, stream.version))

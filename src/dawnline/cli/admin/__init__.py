@@ -1,1 +1,1 @@
-"""Commands on the server, its spaces, users and connections."""
+"""Commands for the server and its spaces, users and connections."""

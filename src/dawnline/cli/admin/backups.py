@@ -1,4 +1,4 @@
-"""`backup` and `restore`. They work on the home and the database themselves, so they need no engine."""
+"""`backup` and `restore`. They work directly on the home and the database, so they need no engine."""
 
 from pathlib import Path
 from typing import Annotated

@@ -45,7 +45,7 @@ def worker(
     if not settings.broker_url:
         raise InputError("set DAWNLINE_BROKER_URL to the servers' broker, such as redis://host:6379/0")
     broker, (urls, token) = broker_url(settings.broker_url), _servers(context)
-    from dawnline.execution.worker.startup import WorkerOptions, work  # `broker_url` has checked for the extra.
+    from dawnline.execution.worker.startup import WorkerOptions, work  # `broker_url` checked the extra.
 
     name, slots = check_name(name or os.uname().nodename), slots or settings.workers
 

@@ -1,4 +1,4 @@
-"""`dawnline connections`: listing a space's connections, and trying them."""
+"""`dawnline connections`: listing and testing a space's connections."""
 
 from typing import Annotated, Any
 
@@ -42,7 +42,7 @@ def try_connections(
 
 
 def post_with_settings(context: CliContext, path: str, request: Record) -> Any:
-    """Sends the project's dawnline.yaml to a local engine too, so that connections can be tried before `apply`."""
+    """Also sends the project's dawnline.yaml to a local engine, so that connections can be tested before `apply`."""
     settings = None if context.server or not context.in_project else _written_settings(context)
     # Like a task, the request may need a variable that the caller has only just exported.
     with engine_in_use(context, starts_work=settings is not None):

@@ -65,7 +65,7 @@ def logout(context: CliContext) -> None:
     url = _named(context.server)
     if token := saved_login(url):
         login_file(url).unlink()
-        with suppress(UnauthenticatedError):  # It has expired, or been ended on the server.
+        with suppress(UnauthenticatedError):  # The session has expired, or was ended on the server.
             _LoginServer(url, token).client.post("/sign-out", repeatable=False)
     context.print_result({"signed_out": bool(token)}, "Signed out." if token else "You were not signed in.")
 

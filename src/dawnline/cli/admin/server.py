@@ -1,4 +1,4 @@
-"""Commands on the server itself."""
+"""Commands that run and stop the server, and print its OpenAPI description."""
 
 import os
 import stat
@@ -38,7 +38,7 @@ def serve_home(
     from dawnline.server.process.serve import serve_in_foreground
 
     def announce(url: str, app: AppContext) -> None:
-        # A file, or the socket of a journal, would store the secret link.
+        # Print the secret link only to a terminal or pipe. A file or a journal's socket would store it.
         is_read = sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
         link = first_link(app) if is_read else None
         if context.json:

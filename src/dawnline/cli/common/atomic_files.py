@@ -11,7 +11,7 @@ from dawnline.errors import InputError
 
 
 def resolve_in_project(context: CliContext, path: str) -> Path:
-    """Resolves a path, and checks that it is in the project. It comes from a server or workbook, so is untrusted."""
+    """Resolves a path and checks that it is in the project. A path from a server or a workbook is not trusted."""
     from dawnline.model.fields import project_path
     from dawnline.project.load.file_sources import FolderSource
 
@@ -31,9 +31,9 @@ def check_free(path: str, file: Path) -> None:
 
 
 def replace_files(contents: Mapping[Path, bytes | None]) -> None:
-    """All contents are on disk before the first file is replaced, so a full disk or a locked folder changes none.
+    """Writes all contents to disk before replacing any file, so a full disk or a locked folder changes no file.
 
-    None removes a file.
+    A content of None removes the file.
     """
     with ExitStack() as cleanup:
         staged = {}

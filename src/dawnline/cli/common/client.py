@@ -27,7 +27,7 @@ class Endpoint(NamedTuple):
 
 class ServerLocator(Protocol):
     def locate(self, failures: int, /) -> Endpoint:
-        """Finds the server. If there are several, each failure moves on to the next."""
+        """Finds the server. If there are several servers, each failure selects the next one."""
 
 
 class Reply(NamedTuple):

@@ -49,7 +49,7 @@ class Command(TyperCommand):
             return super().invoke(ctx)
         except (KeyboardInterrupt, typer.Abort) as interruption:
             if sys.stderr.isatty():
-                warn("")  # Leave the line on which the terminal echoed ^C.
+                warn("")  # Start a new line after the terminal's ^C.
             exit_with_error(str(interruption) or "Interrupted.", INTERRUPTED)
         except BrokenPipeError:
             os._exit(128 + signal.SIGPIPE)  # The reader has closed the pipe, as `| head` does.

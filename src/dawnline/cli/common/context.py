@@ -57,7 +57,7 @@ class CliContext:
 
     @cached_property
     def space(self) -> str | None:
-        """The project's space. It skips validation, so that a broken file does not stop anyone inspecting a failure."""
+        """The project's space. It skips validation, so that users can inspect a failure even with a broken file."""
         import yaml
 
         if not self.in_project:
@@ -80,7 +80,7 @@ class CliContext:
         print_result(answer, text, json=self.json)
 
     def reference(self, space: str, workflow: str) -> str:
-        """How a command that is run here names a workflow."""
+        """Returns the name by which a command in this folder refers to a workflow."""
         return workflow if space == (self.space or "default") else f"{space}/{workflow}"
 
     def locate(self, failures: int = 0) -> "Endpoint":
@@ -109,7 +109,7 @@ def server_urls(text: str) -> list[str]:
 
 def server_url(text: str) -> str:
     match = _SERVER_URL.fullmatch(text)
-    if not match or not _is_host(match["host"]) or int(match["port"] or 0) > 65535:  # A larger port would wrap round.
+    if not match or not _is_host(match["host"]) or int(match["port"] or 0) > 65535:  # A larger port would overflow.
         raise InputError(f'"{text}" is not the address of a server; write one such as http://127.0.0.1:8420')
     return text
 
@@ -137,7 +137,7 @@ def _start_engine(home: Home) -> str:
     with home.engine_log.open("a+b") as log:
         start, engine = log.tell(), None
         while (address := find_address(home)) is None:
-            if engine is None or engine.poll() == 0:  # The holder of the lock may have been exiting.
+            if engine is None or engine.poll() == 0:  # The lock's holder may have been about to exit.
                 command = [sys.executable, "-P", "-m", "dawnline.server", str(home.root)]
                 engine = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/", start_new_session=True

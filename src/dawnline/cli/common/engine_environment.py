@@ -59,7 +59,7 @@ def _restart_if_idle(context: CliContext) -> None:
     status = context.client.get("/server")
     address = _engine_with_other_environment(context)
     if address and address.pid == status["pid"] and status["idle"]:
-        # A request to stop might reach a `serve` that has just taken over.
+        # Use a signal, because a stop request might reach a `serve` that has just replaced the engine.
         with suppress(ProcessLookupError):
             os.kill(address.pid, signal.SIGTERM)
         while find_address(context.home) == address:

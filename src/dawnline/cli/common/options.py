@@ -34,7 +34,7 @@ Params = Annotated[
 
 @dataclass(frozen=True)
 class SlotOptions:
-    """Names an instance of a workflow, or those of one date."""
+    """Names one instance of a workflow, or all its instances of one date."""
 
     date: Date = None
     slot: Slot = None
@@ -46,7 +46,7 @@ class SlotOptions:
 
 @dataclass(frozen=True)
 class InstanceSetOptions(SlotOptions):
-    """One instance, those of a date, or all that a filter matches."""
+    """Selects one instance, the instances of a date, or all instances that match a filter."""
 
     workflows: SomeWorkflows = None
     first: First = None
@@ -75,7 +75,7 @@ def date_range(first: str | None, last: str | None, date: str | None = None) -> 
 
 
 def listed(values: list[str] | None) -> list[str]:
-    """The values of an option that may be repeated, or hold several with commas."""
+    """Returns the values of an option that may be repeated, and may hold several values separated by commas."""
     names = [name.strip() for value in values or () for name in re.split("[,，]", value)]
     if not all(names):  # Perhaps an unset shell variable. Ignoring it would make a filter match everything.
         raise InputError("an option is given an empty name; remove it, or a stray comma")

@@ -52,7 +52,7 @@ def can_ask() -> bool:
 def print_json(value: object) -> None:
     # JSON has control characters only inside strings, where this escape is valid.
     text = json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
-    typer.echo(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())  # UTF-8 in every locale
+    typer.echo(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())  # Always UTF-8.
 
 
 def print_result(answer: object, text: str, *, json: bool) -> None:

@@ -56,7 +56,7 @@ def refuse_extra_arguments(arguments: list[str] | None) -> None:
 
 
 def read_password(prompt: str, *, twice: bool = False) -> str:
-    """Asks at a terminal, or reads one line of standard input. An argument would show in `ps` and the history."""
+    """Asks at a terminal, or reads a line of standard input. An argument would show in `ps` and the shell history."""
     try:
         if not sys.stdin.isatty():
             password = sys.stdin.buffer.readline(_READ_BYTES).decode().removesuffix("\n").removesuffix("\r")

@@ -1,1 +1,1 @@
-"""Commands on a project's files and on what is published."""
+"""Commands for a project's files and its published workflows."""

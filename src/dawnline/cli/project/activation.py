@@ -17,7 +17,7 @@ KeepCatchup = Annotated[bool, Option("--keep-catchup", help="Keep that catch-up 
 
 
 def stops_catchup(stop: bool, keep: bool) -> bool | None:
-    """None if the user has not said."""
+    """Returns None if the user gave neither option."""
     if stop and keep:
         raise InputError("--stop-catchup and --keep-catchup contradict each other; keep one")
     return stop if stop or keep else None
@@ -31,7 +31,7 @@ def post_activation(context: CliContext, path: str, request: Record, *, stop_cat
         stop_catchup = bool(running) and typer.confirm(f"Stop {'them' if len(running) > 1 else 'it'}?", err=True)
     # A rollback that arrived twice would go back two versions.
     is_repeatable = not request.get("previous")
-    with engine_in_use(context, starts_work=not request.get("dry_run")):  # It may start a catch-up.
+    with engine_in_use(context, starts_work=not request.get("dry_run")):  # Going online may start a catch-up.
         answer: dict[str, Any] = context.client.post(
             path, {**request, "stop_catchup": stop_catchup}, repeatable=is_repeatable
         )

@@ -169,7 +169,7 @@ def require_stream_online(context: CliContext, name: str, *, is_latest: bool) ->
 
 
 def _differ_only_in_root(own: Record, applied: Record | None) -> bool:
-    """Whether they differ only by the project's folder, which a developer's `apply` may leave as it is."""
+    """Whether the two spaces differ only in the project's folder, which a developer's `apply` may leave unchanged."""
     from dawnline.model.definitions.space import Space
 
     return applied is not None and Space(**own).rooted_at(applied.get("root")) == Space(**applied)

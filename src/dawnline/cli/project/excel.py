@@ -65,9 +65,9 @@ def _on_disk(context: CliContext, plan: "ImportPlan") -> dict[Path, bytes | None
     for path, content in plan.files.items():
         file = resolve_in_project(context, path)
         check_free(path, file)
-        if content is None:  # Removing a link leaves its target.
+        if content is None:  # Remove the link, not its target.
             file = resolve_in_project(context, posixpath.dirname(path)) / posixpath.basename(path)
-        # Through a link, or where names ignore letter case.
+        # Two paths can be the same file through a link, or on a file system that ignores letter case.
         if file in contents or (replaces[path] is None and file.exists()):
             raise InputError(f"{path} would overwrite the file of another workflow; rename one of them")
         contents[file] = content

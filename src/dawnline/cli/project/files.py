@@ -197,7 +197,7 @@ def render(
     if json:
         print_json({"slot": chosen.at.isoformat(), "bizdate": str(chosen.bizdate), "text": text, "params": values})
     else:
-        typer.echo(text, nl=not text.endswith("\n"), color=True)  # As it would run, escape sequences and all.
+        typer.echo(text, nl=not text.endswith("\n"), color=True)  # Print the exact text, with any escape sequences.
 
 
 def schema(

@@ -22,7 +22,7 @@ def saved_cache(context: CliContext) -> ParseCache | None:
 
 @contextmanager
 def checked_project(context: CliContext, before: ParseCache | None) -> Iterator["ProjectCheck"]:
-    """Saves the cache last, because starting an engine may create the home. It stays valid after a refusal."""
+    """Saves the cache last, because starting an engine may create the home. The cache stays valid after a refusal."""
     from dawnline.project.checks.checker import check_source
     from dawnline.project.load.file_sources import FolderSource
 

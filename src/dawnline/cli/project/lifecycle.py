@@ -1,4 +1,4 @@
-"""Commands on a workflow's lifecycle."""
+"""Commands that put workflows online, roll them back, take them offline and switch their timers."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""`dawnline lineage` and `dawnline datasets`: where rows come from and go, from the project's files alone."""
+"""`dawnline lineage` and `dawnline datasets`: where rows come from and go to. Both need only the project's files."""
 
 from typing import TYPE_CHECKING, Annotated
 

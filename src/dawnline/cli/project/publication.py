@@ -133,7 +133,7 @@ class ProjectDiff:
         """The hashes of the files whose drafts on the server must be updated."""
         seen, drafts, edited = self.project.contents.seen, self.inventory["sources"], set(self.inventory["edited"])
         if self.is_whole:
-            # A file that no workflow names yet stays, once it has been pulled. Its content is never sent from here.
+            # Keep the pulled draft of a file that no workflow names yet. `apply` never sends such a file's content.
             unused = {path: digest for path, digest in drafts.items() if path not in seen and self._has(path, digest)}
             seen, paths = seen | unused, {*seen, *drafts}
         else:
@@ -142,7 +142,7 @@ class ProjectDiff:
             paths = {SPACE_FILE, *(path for file in files for path in (file.path, *self.project.files_of(file)))}
             paths.update(
                 path for path in drafts if name_in(WORKFLOWS_FOLDER, path) in names
-            )  # Before a move or a rename.
+            )  # The drafts from before a move or a rename.
             for name, stream in self._streams.items():
                 own = {name, *(stream.definition.stream.renamed_from if stream.definition else ())}
                 paths.update([stream.path, *stream.inputs], (it for it in drafts if name_in(STREAMS_FOLDER, it) in own))

@@ -28,7 +28,7 @@ class _Edit:
     local: str | None
     """The hash of the file as it is now."""
     is_placeholder: bool
-    """It is missing in a new folder, or is a dawnline.yaml that only names the space. Writing it loses nothing."""
+    """The file is missing in a new folder, or is a dawnline.yaml with only the space's name. It is safe to write."""
 
     @property
     def change(self) -> str:
@@ -108,7 +108,7 @@ def _find_edits(context: CliContext) -> list[_Edit]:
             continue
         check_free(path, file)
         draft = loads(context.client.request("GET", "/draft", {"space": context.space, "path": path}).body)
-        if draft["hash"] is None:  # Removing a link leaves its target.
+        if draft["hash"] is None:  # Remove the link, not its target.
             file = resolve_in_project(context, posixpath.dirname(path) or ".") / posixpath.basename(path)
         if file in edits:
             raise InputError(f"{edits[file].draft['path']} and {path} are one file here, and both were edited")
@@ -117,9 +117,9 @@ def _find_edits(context: CliContext) -> list[_Edit]:
 
 
 def _missing_drafts(context: CliContext) -> dict[str, Record]:
-    """The drafts to write even if they were not edited, by path.
+    """Returns the drafts to write even if they were not edited, by path.
 
-    Those are dawnline.yaml, if it only names the space here, and then all others too if the folder has none of them.
+    If the local dawnline.yaml only names the space, it is written. So are all other drafts, if none exists locally.
     """
     file = context.root / SPACE_FILE
     if file.exists() and not _ONLY_NAME.fullmatch(file.read_bytes()):

@@ -1,4 +1,4 @@
-"""`dawnline simulate`: the timer's work on a virtual clock, from the project's files alone."""
+"""`dawnline simulate`: runs the timer on a virtual clock. It needs only the project's files."""
 
 from collections import Counter
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Looking at a workflow's past and future: its versions, its operation log and its plan."""
+"""Commands that show a workflow's versions, its operation log, and its past and future instances."""
 
 from typing import Annotated
 

@@ -53,7 +53,7 @@ def _wait_until_stopped(context: CliContext, instance: Record) -> Record:
     while True:
         try:
             now = fetch_instance(context, instance)
-        except NotFoundError:  # Its operation had not reached it, so it has never run.
+        except NotFoundError:  # The operation had not started this instance, so it has never run.
             return {**instance, "operation": None}
         if not any(
             each["stopping"] and not each["ended"] for task in now["tasks"].values() for each in task["history"]

@@ -70,9 +70,9 @@ def _choose(name: str, task: Record, number: int | None) -> Record:
 
 
 def _follow_attempts(name: str, fetch_task: Callable[[], Record]) -> Iterator[Record]:
-    """Yields the current or last attempt, or the next if the task has not started. Then yields its retries."""
+    """Yields the current or last attempt, or the next attempt if the task has not started. Then yields its retries."""
     task = fetch_task()
-    # By id, since a task that waits replaces its latest poll.
+    # Compare ids, not counts, because each poll of a waiting task replaces the previous poll.
     seen = max((each["id"] for each in task["history"][: None if task["state"] in _PENDING_STATES else -1]), default=0)
     while (unseen := [each for each in task["history"] if each["id"] > seen]) or task["state"] in (
         *_PENDING_STATES,
@@ -110,9 +110,9 @@ class _Reader:
             reply = self._client.request("GET", self._path, {"offset": self.offset, "limit": min(left, _PAGE_BYTES)})
             self.offset, self.size = int(reply.headers["Log-Next-Offset"]), int(reply.headers["Log-Size"])
             yield reply.body
-            # A short last page ends between characters; asking for its remainder would cut one.
+            # A short last page ends at a character boundary. Asking for the remaining bytes would split a character.
             left = left - len(reply.body) if left > _PAGE_BYTES else 0
-            end = self.size if follow or end is None else end  # Without --follow, stop at the first size.
+            end = self.size if follow or end is None else end  # Without --follow, stop at the initial size.
             if self.offset >= end:
                 if not follow or reply.headers["Log-Ended"] == "true":
                     return

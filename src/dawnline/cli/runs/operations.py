@@ -1,4 +1,4 @@
-"""Commands on whole operations: runs, backfills, repairs and others."""
+"""Commands that list, follow, pause and resume operations, such as runs, backfills and repairs."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`report`: totals, results, the calendar, and how tasks have run."""
+"""`report`: totals, results, the calendar, and the recent durations of tasks."""
 
 from typing import Annotated
 
@@ -73,7 +73,7 @@ def tasks(
 
 
 def _summary(report: Record) -> list[object]:
-    """The row counts are those of the latest attempt."""
+    """The row counts come from the latest attempt."""
     attempts = report["attempts"]
     times = (_seconds(report[key]) for key in ("median_seconds", "longest_seconds", "median_queued"))
     failed = sum(each["cause"] is not None for each in attempts)

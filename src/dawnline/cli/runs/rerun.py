@@ -1,4 +1,4 @@
-"""Commands on existing instances: rerun, resume and mark-success."""
+"""Commands for existing instances: rerun, resume and mark-success."""
 
 from dataclasses import dataclass
 from typing import Annotated

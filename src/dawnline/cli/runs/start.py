@@ -67,7 +67,7 @@ class BackfillScopeOptions:
 
     def fields(self) -> Record:
         if self.between is not None:
-            parse_times_of_day(self.between)  # Before --apply publishes anything.
+            parse_times_of_day(self.between)  # Check the value before --apply publishes anything.
         lists = {name: listed(getattr(self, name)) for name in ("spaces", "types", "include", "exclude")}
         return vars(self) | lists
 

@@ -19,7 +19,7 @@ from dawnline.cli.runs.plans import print_plan, side_notes, summary
 from dawnline.errors import InputError
 
 LARGE_PLAN = 500
-"""A terminal is asked before a plan of more instances than this."""
+"""At a terminal, the user must confirm a plan that has more instances than this."""
 _FEW_WORKFLOWS = 300
 """A project of up to this many workflows loads quickly."""
 

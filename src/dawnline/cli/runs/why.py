@@ -8,7 +8,7 @@ from dawnline.cli.common.options import SlotOptions, WorkflowName
 from dawnline.cli.common.output import Record, label, print_json, say
 
 _LISTED = 3
-"""More causes than this of one kind, workflow and task are shown as one."""
+"""If more causes than this have the same kind, workflow and task, they are shown as one cause."""
 _RANGE_FIXES = {
     "failed": "resume {} --state failed",
     "suspended": "resume {} --state suspended",

@@ -25,7 +25,7 @@ _NOTE_SECONDS = 45
 
 @dataclass(frozen=True)
 class StreamStateOptions:
-    """Which state a job starts with, if not the stream's own."""
+    """Options that start a job from another state than the stream's latest state."""
 
     savepoint: Annotated[str | None, Option(metavar="URL", help="Restore this savepoint or checkpoint.")] = None
     drop_state: Annotated[bool, Option("--drop-state", help="Start with no state, and read the sources again.")] = False
@@ -36,7 +36,7 @@ class StreamStateOptions:
 
 @dataclass(frozen=True)
 class StreamApplyOptions:
-    """What to do if the stream's files are not what has been published."""
+    """What to do if the stream's files differ from the published version."""
 
     apply: Annotated[bool, Option("--apply", help="Publish the stream's files first.")] = False
     as_online: Annotated[bool, Option("--as-online", help="Run what is online, even if the files differ.")] = False
@@ -135,7 +135,7 @@ def offline(
 
 def _request_and_wait(context: CliContext, verb: str, name: str, options: Record, *, detach: bool) -> None:
     identity = {"stream": name, "space": context.space}
-    with engine_in_use(context, starts_work=verb != "stop"):  # It may need a variable that has only just been exported.
+    with engine_in_use(context, starts_work=verb != "stop"):  # The job may need a newly exported variable.
         accepted = context.client.post(f"/stream/{verb}", {**identity, **options}, repeatable=False)
     for warning in accepted["warnings"]:
         warn(warning)

@@ -20,7 +20,7 @@ class PendingCommit(NamedTuple):
     """The name of a connector, or "file" for a rename."""
     url: str
     mark: str = ""
-    """Lets the database tell later whether the commit took effect. Empty if it cannot."""
+    """Lets the database tell later whether the commit took effect. Empty if the database has no marks."""
 
 
 class CommitState(NamedTuple):
@@ -56,7 +56,7 @@ class CommitLog:
         self._result = result
 
     def expect(self, pending: PendingCommit, *, is_whole: bool = True) -> None:
-        """Call this before the commit is sent. Without `is_whole` it is no COMMIT, only a write that may persist."""
+        """Call this before the commit is sent. Without `is_whole`, `pending` is only a write that may persist."""
         if self._record is not None and self.tracks_next_commit:
             # A script that continues after an error may have left an earlier commit in doubt.
             is_in_doubt = self.state.pending is not None and self._is_pending_whole
@@ -69,7 +69,7 @@ class CommitLog:
         if self._record is None or self.state.pending is None:
             return
         self.state = CommitState(committed or self.state.has_committed, None, self.state.result if committed else None)
-        with suppress(OSError):  # On a full disk, the mark still answers.
+        with suppress(OSError):  # On a full disk, the mark in the database still tells the result.
             self._record(self.state)
             self.needs_mark = False
 

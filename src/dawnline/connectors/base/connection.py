@@ -76,7 +76,7 @@ class DbConnection(ABC):
         """Deletes a mark that is no longer needed."""
 
     def is_undone(self, error: Exception) -> bool:
-        """Whether a single statement that failed in this way is known to have changed nothing."""
+        """Whether a single statement that failed with this error is known to have changed nothing."""
         return not self.is_broken
 
     @contextmanager
@@ -90,7 +90,7 @@ class DbConnection(ABC):
             try:
                 yield
             except Exception:
-                if not mark and not self.is_broken:  # The server refused it.
+                if not mark and not self.is_broken:  # The server refused the COMMIT.
                     commits.settle(committed=False)
                 raise
         if not commits.needs_mark:

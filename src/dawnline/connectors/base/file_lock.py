@@ -1,7 +1,7 @@
-"""Locks a DuckDB file between processes. DuckDB lets one process open a file, and fails any other at once.
+"""Locks a DuckDB file between processes. DuckDB lets one process open a file, and refuses all others.
 
-Two lock files are beside the database. The process that uses the database holds `.lock`. The next process in line
-holds `.next`, which asks the current user to close the database and keeps that user from reopening it at once.
+Two lock files are beside the database. The process that uses the database holds `.lock`. The next process in line holds
+`.next`, which asks the current user to close the database and keeps that user from reopening it at once.
 """
 
 import fcntl

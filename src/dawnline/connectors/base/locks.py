@@ -12,7 +12,7 @@ _STOP_SECONDS = 0.1
 
 Claim = TypeVar("Claim")
 _SHORT_SECONDS = 0.2
-"""Shorter waits are not reported. Small tasks on one table often wait briefly, and starting more would not help."""
+"""Shorter waits are not reported. Small tasks on one table often wait briefly, and more tasks would not help."""
 
 
 class LockQueue(Generic[Claim]):
@@ -27,7 +27,7 @@ class LockQueue(Generic[Claim]):
     def take(
         self, claim: Claim, stop: threading.Event, log: Callable[[str], None], message: str | None = None
     ) -> Iterator[None]:
-        """`message` is logged if it has to wait."""
+        """Waits for earlier conflicting claims, and logs `message` if there are any."""
         over = threading.Event()
         with self._lock:
             ahead = [their_end for their_end, theirs in self._claims.items() if self._conflict(claim, theirs)]
@@ -51,7 +51,7 @@ def wait_for_all(events: list[threading.Event], stop: threading.Event) -> None:
 
 
 class WaitListener(Protocol):
-    """A waiting attempt frees its worker, and its timeout is paused."""
+    """Is told when an attempt waits for a lock. A waiting attempt frees its worker, and its timeout is paused."""
 
     def pause(self) -> None:
         """Called from another thread."""

@@ -33,7 +33,7 @@ class ResultPreview:
 @dataclass(frozen=True, slots=True)
 class StatementResult:
     count: int | None = None
-    """Rows written or returned."""
+    """The number of rows written or returned."""
     has_more: bool = False
     """The query has more rows than were counted."""
     table: ResultPreview | None = None

@@ -20,18 +20,18 @@ class Handle(NamedTuple):
     driver: Any
     """The driver's own connection, in autocommit mode and the job's time zone. Closing undoes an open transaction."""
     committing: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Wrap a COMMIT in it. The attempt is then not retried if that commit may have taken effect."""
+    """Wrap each COMMIT in this context. The attempt is then not retried if that commit may have taken effect."""
 
 
 class Stage(Protocol):
-    """Its methods raise `InputError`, with passwords masked, or `StoppedError` once `stop` is set."""
+    """A routine's services. Methods raise `InputError`, with passwords masked, or `StoppedError` after `stop`."""
 
     @property
     def stop(self) -> threading.Event: ...
 
     @property
     def cwd(self) -> Path:
-        """Where relative file names start. The process's own working directory is not this job's."""
+        """The base folder of relative file names. The process's own working directory may belong to another job."""
 
     @property
     def timezone(self) -> str: ...

@@ -43,7 +43,7 @@ class SqlStep:
 
 
 class WholeScriptStep(NamedTuple):
-    """A whole script in the database's own dialect, about which nothing is known."""
+    """A whole script in the database's own dialect. Its statements have not been parsed."""
 
     text: str
 

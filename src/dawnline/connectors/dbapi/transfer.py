@@ -117,7 +117,7 @@ class DbApiWriter(TableWriter):
         self.driver.cursor().executemany(statement, list(zip(*columns, strict=True)))
 
     def refusal(self, error: Exception) -> str | None:
-        """DB-API gives these errors standard names, but no common base class."""
+        """Recognizes errors by class name, because DB-API drivers share the names but no base class."""
         is_about_a_row = any(each.__name__ in ("IntegrityError", "DataError") for each in type(error).__mro__)
         return str(error) if is_about_a_row else None
 

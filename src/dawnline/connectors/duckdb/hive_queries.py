@@ -24,7 +24,7 @@ _FORMAT_FIELD = re.compile(r"%-?[A-Za-z](strict|_three)?")
 def truncating_cast(value: str, cast: str, kind: str) -> str:
     """Writes a cast to an integer type that drops the fraction, as Hive does. DuckDB would round.
 
-    The value's type is not known here. DuckDB resolves `typeof` when it plans, and the lambda computes the value once.
+    The value's type is not known here. DuckDB resolves `typeof` while planning, and the lambda computes the value once.
     """
     return (
         f"list_transform([{value}], lambda v: CASE"
@@ -138,7 +138,7 @@ def _start_date(node: exp.Expr) -> exp.Expr:
 
 
 def _fix_grouping(group: exp.Group) -> None:
-    """The columns before WITH ROLLUP or GROUPING SETS are its operands. DuckDB would add them to every set."""
+    """Makes the columns before WITH ROLLUP or GROUPING SETS its operands. DuckDB would add them to every set."""
     for key in ("rollup", "cube"):
         for suffix in group.args.get(key) or ():
             if not suffix.expressions:
@@ -149,7 +149,7 @@ def _fix_grouping(group: exp.Group) -> None:
 
 
 def _check_format(pattern: exp.Expr) -> None:
-    """Refuses letters that sqlglot does not know. It keeps them, and DuckDB would print them."""
+    """Refuses the letters of a date pattern that sqlglot does not know, because DuckDB would print them as text."""
     if not pattern.is_string:
         raise InputError(Message("hiveql.computed_date_pattern"))
     if unknown := re.search(r"[A-Za-z']+", _FORMAT_FIELD.sub("", pattern.name)):

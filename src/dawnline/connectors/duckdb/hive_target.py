@@ -19,7 +19,7 @@ from dawnline.sql.tokens.quoting import MAIN, TEMPORARY, TableName, identifier, 
 
 
 class DuckDbHiveTarget(HiveTarget):
-    """The default of a partition column holds its mark, without changing its value. COMMENT ON does not remove it."""
+    """A partition column is marked in its default, whose value stays the same. COMMENT ON cannot remove that mark."""
 
     transpiler = DuckDbTranspiler
     features = frozenset(HiveFeature)

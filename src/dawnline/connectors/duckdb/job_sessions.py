@@ -121,7 +121,7 @@ class DuckDbJobSessions(JobSessions):
 
     @contextmanager
     def _files(self) -> Iterator[Cursors]:
-        """Opens all the job's files once. A second opening could wait for a script that waits for the first."""
+        """Opens all the job's files once. Opening them twice could deadlock with another script."""
         context = self.context
         with self._lock:
             if not self._users:

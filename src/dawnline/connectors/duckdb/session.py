@@ -1,4 +1,4 @@
-"""One script's connection to the warehouse."""
+"""Runs the statements of one script on a DuckDB file."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ from dawnline.sql.tokens.quoting import identifier
 from dawnline.sql.tokens.statements import SideEffect
 
 COUNTED_ROWS = 100_000
-"""A query's rows are counted this far. The rest are computed but not fetched, which is a hundred times faster."""
+"""A query's rows are counted up to this number. The rest are computed but not fetched, which is 100 times faster."""
 _BATCH_ROWS = 2048
 _EXACT_IN_PYTHON = INTEGER_TYPES | {"BOOLEAN", "DECIMAL", "DOUBLE", "FLOAT"}
 _WITHOUT_MARK = PendingCommit("duckdb", "")
@@ -86,7 +86,7 @@ class DuckDbSession:
         if not effect.changes_data:
             yield
         elif effect is SideEffect.ROWS or (self._in_transaction and effect is not SideEffect.FILES):
-            with self.transaction():  # A statement that would commit by itself gets a mark in this way too.
+            with self.transaction():  # An autocommit statement also needs a transaction to get a mark.
                 self._has_changes = True
                 yield
         else:

@@ -54,14 +54,14 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
         with relation.project(", ".join(texts)).to_arrow_reader(batches.BATCH_ROWS) as reader:
             spool.extend(batches.numbered_batches(batch.columns for batch in reader))
     except (OSError, pa.ArrowException) as error:
-        # After the first rows, every error comes through Arrow, and so does a kill.
+        # After the first rows, Arrow raises every error, including the one that a kill causes.
         raise (StoppedError() if spool.stop.is_set() else InputError(" ".join(str(error).split()))) from None
     return fields
 
 
 class DuckDbWriter(TableWriter):
     indexes_key = False
-    """An index is held in memory whole, and joins do not use it."""
+    """DuckDB holds a whole index in memory, and its joins do not use the index."""
 
     def begin(self) -> None:
         self._full_name = self._resolved()
@@ -116,7 +116,7 @@ class DuckDbWriter(TableWriter):
         return count
 
     def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
-        """Uses the driver itself, because a DuckDB cursor is a new session."""
+        """Runs on the driver's connection directly, because a DuckDB cursor would be a new session."""
         return list(self.driver.execute(sql, values).fetchall())
 
     def encode(self, mappings: Sequence[ColumnMapping], batch: RowBatch) -> Any:
@@ -151,7 +151,7 @@ class DuckDbWriter(TableWriter):
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """DuckDB has no savepoints, so a row that it refuses cannot be set aside."""
+        """Fails the whole load if a row is refused, because DuckDB has no savepoints."""
         try:
             yield
         except duckdb.ConstraintException as error:
@@ -161,7 +161,7 @@ class DuckDbWriter(TableWriter):
     def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
         # Above this limit, DuckDB's sorts and joins use the disk.
         self.run(f"SET SESSION operator_memory_limit = '{_WORKING_MEMORY}'")
-        # A temporary table would be held in memory. Nobody sees this one, as it is dropped before the commit.
+        # A temporary table would be held in memory. Other sessions never see this table: it is dropped before COMMIT.
         columns = f"{self.names(mappings)}, CAST(0 AS BIGINT) AS {LINE}"
         self.run(f"CREATE TABLE {self.staging} AS SELECT {columns} FROM {self.sql} LIMIT 0")
 
@@ -182,7 +182,7 @@ class DuckDbWriter(TableWriter):
         return self.driver.sql(f"SELECT CAST(NULL AS {mapping.column.type.native})").types[0]
 
     def _register(self, rows: Any) -> None:
-        """Registers rows as a reader, which frees them once read. A table would stay until the transaction ends."""
+        """Registers rows as a reader, which frees them after reading. A table would stay until the transaction ends."""
         self.driver.register(_BATCH, pa.RecordBatchReader.from_batches(rows.schema, iter(rows.to_batches())))
 
     def _resolved(self) -> tuple[str, ...]:

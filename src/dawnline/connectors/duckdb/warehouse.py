@@ -1,4 +1,4 @@
-"""The DuckDB files of a runner. Each is open only while it is in use, because no other process can open it then."""
+"""The DuckDB files of a runner. A file is open only while in use, because an open file blocks all other processes."""
 
 import os
 import resource
@@ -27,8 +27,8 @@ _MARKS = f"SELECT sequence_name, start_value FROM duckdb_sequences() WHERE start
 class CommitMarks:
     """Marks that tell, after a crash, whether a transaction committed.
 
-    The transaction replaces a sequence with one that starts at the present time. Lists of tables do not show
-    sequences, and they are dropped when the file is closed. Each session has its own, or transactions would conflict.
+    The transaction replaces a sequence with a new one that starts at the current time. Sequences are not listed as
+    tables, and are dropped when the file is closed. Each session has its own, so that transactions do not conflict.
     """
 
     def __init__(self, path: Path, catalog: str) -> None:
@@ -51,7 +51,7 @@ class CommitMarks:
                 self._free.append(name)
 
     def write(self, cursor: duckdb.DuckDBPyConnection, name: str, *, may_have_attached: bool) -> PendingCommit:
-        """Call it in the transaction, just before COMMIT."""
+        """Writes a mark. Call this in the transaction, just before COMMIT."""
         others = "SELECT 1 FROM duckdb_databases() WHERE NOT internal AND database_name <> ?"
         if may_have_attached and cursor.execute(others, [self._catalog]).fetchall():
             return PendingCommit("duckdb", str(self._path))  # A transaction may write to only one database.
@@ -67,7 +67,7 @@ class CommitMarks:
         return None if is_expired(int(written)) else False
 
     def release(self, mark: str) -> None:
-        """Lets `remove` drop a mark whose answer has been stored."""
+        """Lets `remove` drop a mark after the result of its commit has been stored."""
         name = mark.split()[0]
         self._written.add(name)
         self._free.append(name)
@@ -77,7 +77,7 @@ class CommitMarks:
         if not self._written:
             return
         free, self._free, self._written = set(self._free), [], set()
-        with suppress(duckdb.Error):  # They expire, and are dropped then.
+        with suppress(duckdb.Error):  # Marks that stay are dropped later, when they expire.
             unused = [name for name, start in cursor.execute(_MARKS).fetchall() if name in free or is_expired(start)]
             drops = "".join(f"DROP SEQUENCE {self._sql(name)}; " for name in unused)
             with cursor.cursor() as own:
@@ -90,13 +90,13 @@ class CommitMarks:
 Cursor = duckdb.DuckDBPyConnection
 
 IDLE_SECONDS = 0.1
-"""Long enough to span the gap between two tasks, which saves each the 20 ms of opening."""
+"""Long enough to cover the gap between two tasks. Each task then saves the 20 ms that opening the file takes."""
 
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     # Otherwise DuckDB looks for a missing table among this process's Python variables.
     "python_enable_replacements": False,
-    # DuckDB would take both from the machine.
+    # DuckDB would otherwise take these two settings from the machine.
     "TimeZone": "UTC",
     "Calendar": "gregorian",
 }
@@ -131,7 +131,7 @@ class DuckDbFile:
             with connection.cursor() as cursor:
                 yield cursor
         except duckdb.FatalException:
-            then_close = True  # DuckDB refuses everything from now until it is opened again.
+            then_close = True  # DuckDB refuses all statements until the file is reopened.
             raise
         finally:
             with self._changed:
@@ -143,7 +143,7 @@ class DuckDbFile:
                     self._changed.wait_for(lambda: self._connection is not connection or self._users)
 
     def working_memory(self) -> int:
-        """The bytes that its sessions hold, without what is only cached."""
+        """Returns the bytes of memory that the file's sessions use, without the cache."""
         with self._changed, suppress(duckdb.Error):
             if self._connection is not None:
                 with self._connection.cursor() as cursor:
@@ -159,7 +159,7 @@ class DuckDbFile:
                 self._changed.wait_for(lambda: self._connection is not connection)
 
     def _join(self, log: Log, stop: threading.Event) -> Cursor | None:
-        """Returns the open connection. If that must close first, waits for that and returns None."""
+        """Returns the open connection. If the file must be closed first, waits for the close and returns None."""
         with self._changed:
             if self._connection is None or not self._must_close():
                 self._users += self._connection is not None
@@ -215,7 +215,7 @@ def _memory_limit() -> dict[str, str]:
 
 class _FileClaim(NamedTuple):
     cwd: str
-    """DuckDB starts relative names at the process's working directory, so scripts that run together share it."""
+    """DuckDB resolves relative names from the process's working directory, so concurrent scripts must share `cwd`."""
     files: frozenset[Path]
     is_whole: bool
 

@@ -1,4 +1,4 @@
-"""Finds the tables that a script writes, so that they can be locked. In doubt, it finds too many, never too few."""
+"""Finds the tables that a script writes, so that they can be locked. It may find too many tables, but never too few."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,7 +18,7 @@ _BEFORE_TARGET = (
 )
 _WRITING_WORDS = frozenset(phrase.split()[0] for phrase in _BEFORE_TARGET)
 _NAMED_KINDS = ("TABLE", "VIEW", "MACRO", "FUNCTION", "SEQUENCE")
-# A foreign key changes its other table too. An index cannot be built while a reader still needs a row's old value.
+# A foreign key also changes the referenced table. An index cannot be built while a reader needs a row's old value.
 _NEEDS_ALL = frozenset({"REFERENCES", "PRIMARY", "UNIQUE"})
 
 # A write to one of these tables also reads or writes tables that the statement does not name.
@@ -85,7 +85,7 @@ class WriteSet:
         return read is not None and read(statement)
 
     def _changes(self, statement: WordReader) -> bool:
-        """Any part of a statement may write, as in `WITH moved AS (DELETE FROM ...)`."""
+        """Searches the whole statement for writes, as in `WITH moved AS (DELETE FROM ...)`."""
         while not statement.done:
             if statement.peek() in _WRITING_WORDS and statement.accept(*_BEFORE_TARGET):
                 # No table follows in the clauses of MERGE and ON CONFLICT, or where the word is a column's name.

@@ -19,7 +19,7 @@ StreamKind = Literal["flink_sql", "flink_jar", "pipeline"]
 KINDS: tuple[StreamKind, ...] = ("flink_sql", "flink_jar", "pipeline")
 
 HIDDEN = "***"
-"""Is shown in place of a secret."""
+"""The text that is shown in place of a secret."""
 OLD_KEYS = {
     "execution.checkpointing.dir": "state.checkpoints.dir",
     "execution.checkpointing.storage": "state.checkpoint-storage",
@@ -59,7 +59,7 @@ class FlinkJar(Model):
 
 class FlinkTable(Model):
     connector: _NonEmpty
-    """Such as kafka, jdbc or filesystem."""
+    """The Flink connector, such as kafka, jdbc or filesystem."""
     options: dict[_NonEmpty, Text] = Field(default_factory=dict)
     """The options of the connector."""
     columns: dict[_NonEmpty, _NonEmpty] = Field(default_factory=dict)
@@ -70,11 +70,13 @@ class FlinkTable(Model):
 
 class Pipeline(Model):
     source: FlinkTable
+    """The table that the rows are read from."""
     filter: _NonEmpty | None = None
     """A condition on the source's columns, in Flink SQL."""
     mapping: dict[_NonEmpty, _NonEmpty] = Field(default_factory=dict)
     """Maps a source column or an expression to a sink column. Other columns are matched by name."""
     sink: FlinkTable
+    """The table that the rows are written to."""
 
 
 class Stream(Model):
@@ -85,13 +87,15 @@ class Stream(Model):
     savepoints: Annotated[Text, AfterValidator(_check_folder)]
     """The folder for savepoints and checkpoints, as a URL to which all machines of the cluster can write."""
     flink_sql: Script | None = None
-    """Tables, views, `SET` and `INSERT` statements. All of its inserts are one job."""
+    """A script of tables, views, `SET` and `INSERT` statements. All its inserts run as one job."""
     flink_jar: FlinkJar | None = None
     """A program that starts one job."""
     pipeline: Pipeline | None = None
     """Copies rows from one source to one sink."""
     parallelism: int = Field(default=1, ge=1, le=32768)
+    """The number of parallel copies of each of the job's operators."""
     checkpoints: Checkpoints = Checkpoints()
+    """How and how often Flink saves the job's state."""
     jars: Annotated[tuple[ProjectPath, ...], OneOrMany] = ()
     """Connectors, formats and functions that the cluster does not have, by their paths in the project."""
     params: Params = Field(default_factory=dict)
@@ -103,9 +107,11 @@ class Stream(Model):
     alerts: AlertRules = ()
     """Alert rules for this stream, in addition to the space's rules."""
     description: Text = ""
+    """What the stream does."""
     owner: Text = ""
+    """The person or team to ask about the stream."""
     renamed_from: Annotated[tuple[Name, ...], OneOrMany] = ()
-    """The stream's former names. It keeps their state and history."""
+    """The stream's former names. The stream keeps the state and history that it had under them."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:

@@ -29,11 +29,11 @@ _RESERVED_SETTINGS = {
     r"|state\.(checkpoints\.dir|savepoints\.dir|checkpoint-storage)": "state",
     r"\$internal\.|execution\.(target|attached)": "other",
 }
-"""The settings that Dawnline relies on, as patterns of `key=value`, each with the end of its refusal's code."""
+"""The settings that Dawnline relies on, as `key=value` patterns. Each maps to the suffix of its error's code."""
 
 
 class StreamError(InputError):
-    """Has the YAML keys that lead to the problem, and the line if the problem is in a script."""
+    """An error in a stream. It has the YAML keys of the problem, and the line if the problem is in a script."""
 
     def __init__(self, message: str, keys: Keys, line: int | None = None) -> None:
         super().__init__(message)
@@ -66,7 +66,7 @@ def compile_stream(
     overrides: Mapping[str, str] | None = None,
     secrets: Mapping[str, str] | None = None,
 ) -> FlinkProgram:
-    """`overrides` are the environment's values for the space's parameters. Without `secrets`, it is safe to show."""
+    """`overrides` are the environment's parameter values. Without `secrets`, the result is safe to show."""
     stream = definition.stream
     values = _values(definition, overrides or {})
     with _errors_at("savepoints"):
@@ -88,7 +88,7 @@ def compile_stream(
             values |= {name: Value(secrets[variable]) for name, variable in stream.params_env.items()}
             try:
                 script = read_script(sql := render(written, values))
-            except InputError:  # Its message would quote the secret.
+            except InputError:  # The error's message would quote the secret.
                 raise InputError(Message("flink.secret_breaks_sql")) from None
         settings |= _check_settings(script.settings)
     return FlinkProgram(definition, sql, script.statements, ["run"], settings, savepoints)

@@ -40,7 +40,7 @@ class RefusedError(InputError):
     def __init__(self, message: str, trace: str) -> None:
         super().__init__(message)
         self.trace = trace
-        """Never show it: its secrets are not masked, because masking could also change a path or a name in it."""
+        """Never show the trace. Its secrets are not masked, because masking could also change a path or a name."""
 
 
 class ClusterOverview(NamedTuple):
@@ -139,7 +139,7 @@ class FlinkCluster:
         )
 
     def run(self, jar: bytes, job: str, args: Sequence[str], settings: Mapping[str, str], **options: object) -> None:
-        """Safe to repeat, because Flink refuses a known job id. The jar may hold secrets, so it is deleted after."""
+        """Safe to repeat, because Flink refuses a known job id. The jar may hold secrets, so it is then deleted."""
         files = {"jarfile": (f"dawnline-{job}.jar", jar, "application/x-java-archive")}
         request = {"jobId": job, "programArgsList": args, "flinkConfiguration": with_old_keys(settings), **options}
         uploaded = self._request("POST", "jars/upload", files=files, timeout=_SUBMISSION_SECONDS)
@@ -151,7 +151,7 @@ class FlinkCluster:
                 self._request("DELETE", f"jars/{name}")
 
     def with_one_job_listener(self, settings: Mapping[str, str]) -> dict[str, str]:
-        """Adds Dawnline's listener. A job's list of listeners replaces the cluster's, so it must repeat that list."""
+        """Adds Dawnline's listener. A job's listeners replace the cluster's, so the cluster's are added too."""
         own = {each["key"]: each["value"] for each in self._request("GET", "jobmanager/config")}
         listeners = re.findall(r"[\w.$]+", settings.get(_LISTENERS, own.get(_LISTENERS, "")))
         return {**settings, _LISTENERS: ";".join([*listeners, ONE_JOB_LISTENER])}
@@ -173,12 +173,12 @@ class FlinkCluster:
         raise UnreachableError(Message("flink.no_answer_from_jar"))
 
     def stop(self, job: str, trigger: str, folder: str) -> None:
-        """Stops with a savepoint. It does not drain: that would close open windows, which a later start continues."""
+        """Stops with a savepoint. It does not drain, because that would close windows that the next start continues."""
         request = {"targetDirectory": folder, "drain": False, "triggerId": trigger}
         self._request("POST", f"jobs/{job}/stop", json=request)
 
     def stop_result(self, job: str, trigger: str) -> StopResult | None:
-        """Returns None if the cluster does not know this stop: it never got the request, or has forgotten it."""
+        """Returns None if the cluster never got the stop request, or no longer remembers it."""
         try:
             operation = self._request("GET", f"jobs/{job}/savepoints/{trigger}").get("operation") or {}
         except RefusedError:
@@ -187,7 +187,7 @@ class FlinkCluster:
         return StopResult(operation.get("location"), cause and self._reason(cause["stack-trace"]))
 
     def newest_snapshot(self, folder: str) -> JobSnapshot | None:
-        """Lists the cluster's file system, which is never out of date and survives a restart of the JobManager."""
+        """Looks in the cluster's file system, which is always current and survives a restart of the JobManager."""
         entries = (
             each.split(" ", 1) for each in self.ask_runner(runner_jar(), ["list", folder], {}).split("\t") if each
         )
@@ -252,7 +252,7 @@ def require_supported(version: str) -> None:
 
 
 def with_old_keys(settings: Mapping[str, str]) -> dict[str, str]:
-    """Flink ignores a key that it does not know, and prefers the new name, so every version is sent both."""
+    """Adds each setting's old name. This is safe: Flink ignores unknown keys, and prefers the new name."""
     return {**settings, **{old: settings[new] for new, old in OLD_KEYS.items() if new in settings}}
 
 

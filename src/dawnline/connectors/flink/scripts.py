@@ -32,7 +32,7 @@ class _FlinkTokenizer(Tokenizer):
 
 
 class FlinkSql(Dialect):
-    """sqlglot has no such dialect. This is enough to tell its strings, names and comments apart."""
+    """A minimal Flink dialect, which sqlglot lacks. It only needs to recognize strings, names and comments."""
 
     Tokenizer = _FlinkTokenizer
 

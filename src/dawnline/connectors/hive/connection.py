@@ -36,7 +36,7 @@ _AFTER_WRITING = re.compile(r"MoveTask|StatsTask|the server ended the statement"
 """Hive moves the new files into the table and then gathers statistics. Either step can fail with the rows in place."""
 _BATCH_ROWS = 10_000
 _TIMED_OUT = 8
-"""A state of a statement that Hive and Spark have, and for which the driver has no name."""
+"""A statement state that Hive and Spark report, but the driver has no name for."""
 _TABLE_LOCKS = LockQueue[frozenset[tuple[str | None, str]]](lambda mine, theirs: not mine.isdisjoint(theirs))
 
 
@@ -85,7 +85,7 @@ class HiveConnection(DbConnection):
         if database := self._address.database:
             self.run(f"USE {identifier(database, '`')}", 0, to_the_end=False)
         for setting in _ZONE_SETTINGS:
-            with suppress(HiveServer2Error, OperationalError):  # Each server knows one of them, and Hive 2 neither.
+            with suppress(HiveServer2Error, OperationalError):  # Each server knows only one; Hive 2 knows none.
                 self.run(f"SET {setting}={timezone}", 0, to_the_end=False)
         self._session_id = f"{own.handle.sessionId.guid.hex()} {own.handle.sessionId.secret.hex()}"
         return self._session_id
@@ -199,5 +199,5 @@ def _tables(sql: str) -> Iterator[str]:
                 yield statement.name()[-1].lower()
             else:
                 statement.take()
-    except InputError:  # The server will say what is wrong with it.
+    except InputError:  # The server will report what is wrong with the SQL.
         return

@@ -33,7 +33,7 @@ def _type(column: Sequence[Any]) -> ColumnType:
     if name == "DECIMAL":
         return ColumnType("decimal", precision, scale)
     kind = declared_type(name)
-    # A FLOAT crosses the network as a DOUBLE.
+    # The server sends a FLOAT as a DOUBLE.
     return {"other": TEXT, "float": DOUBLE}.get(kind.kind, kind)
 
 

@@ -80,7 +80,7 @@ def cast_unless_numeric(generator: Generator, cast: exp.TryCast) -> str | None:
 
 
 def number_cast(generator: Generator, value: str, to: exp.DataType, truncate: str | None = None) -> str:
-    """Hive's cast to an integer drops the fraction. A database that would round names its `truncate` function."""
+    """Drops the fraction in a cast to an integer, as Hive does. `truncate` is needed if the database would round."""
     if truncate and to.is_type(*exp.DataType.INTEGER_TYPES):
         value = f"{truncate}(CAST({value} AS DECIMAL(65, 30)), 0)"
     return generator.sql(exp.Cast(this=exp.Var(this=value), to=to.copy()))
@@ -97,7 +97,7 @@ class NewColumn(NamedTuple):
     name: str
     definition: str
     comment: str | None
-    """As SQL. For a partition column it is `PARTITION_MARK`."""
+    """The comment, as SQL. For a partition column it is `PARTITION_MARK`."""
     is_partition: bool
 
 
@@ -146,7 +146,7 @@ class PortableTarget(HiveTarget):
         return StatementResult()
 
     def stage(self, session: SqlSession, insert: Insert, layout: TableLayout, name: str) -> Staged:
-        """The stage has the target table's types, so each value is read as its column would read it.
+        """The staging table has the target table's types, so each value is converted as its column would convert it.
 
         Integer columns are the exception. Hive drops a fraction, which other databases round or keep.
         """

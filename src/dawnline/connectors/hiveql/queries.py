@@ -137,7 +137,7 @@ def _fix_for_every_target(node: exp.Expr) -> None:
         case exp.Hint():
             node.pop()
         case exp.Sort() | exp.Cluster() if isinstance(node.parent, exp.Query):
-            # A total order is one of the orders that these clauses allow, and scripts rely on it with LIMIT.
+            # Sort all rows. These clauses allow that order, and scripts rely on it when they use LIMIT.
             ascending = partial(exp.Ordered, nulls_first=True)
             keys = [key if isinstance(key, exp.Ordered) else ascending(this=key) for key in node.expressions]
             node.parent.set("order", exp.Order(expressions=keys))

@@ -39,7 +39,7 @@ class HiveScript:
         text = _VARIABLE.sub(self._variable, written)
         words = read_words(text, self._dialect)
         for reference in _VARIABLE.finditer("".join(text[word.start : word.end] for word in words)):
-            if reference["namespace"]:  # Hive would load a partition with the name of the unset variable.
+            if reference["namespace"]:  # Hive would use the text of the unset variable as a partition name.
                 raise InputError(Message("hiveql.unset_variable", reference=reference[0], name=reference["name"]))
         statement = WordReader(text, words)
         first = statement.peek() or ""

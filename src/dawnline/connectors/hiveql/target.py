@@ -157,7 +157,7 @@ class HiveTarget(ABC):
         return StatementResult(written, note=f"{replaced:,} replaced" if overwrites else "")
 
     def _is_needed(self, session: SqlSession, insert: Insert, layout: TableLayout) -> bool:
-        insert.partition_columns(layout)  # It refuses a wrong PARTITION clause.
+        insert.partition_columns(layout)  # Called only to refuse a wrong PARTITION clause.
         query = f"SELECT 1 FROM {self.table_sql(insert.table)} WHERE {self.condition(layout, insert.spec)} LIMIT 1"
         return not (insert.if_not_exists and session.rows(query))
 

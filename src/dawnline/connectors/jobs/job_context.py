@@ -47,7 +47,7 @@ class JobContext:
         self.was_cut_off = False
         """A connection was lost, so the result of its last statement is not known."""
         self.uncertainty: str | None = None
-        """A warning for the operator, if that statement may still be running."""
+        """A warning for the operator, if the statement of a lost connection may still be running."""
         self.targets = job.get("targets", {WAREHOUSE: Target(kind=EMBEDDED.name, url="", password=None)})
         self._secrets = cast("dict[str, str]", job.get("secrets", {}))
         self.warehouses = warehouses
@@ -126,7 +126,7 @@ class JobContext:
         )
 
     def settle_commit(self) -> None:
-        """Finds out whether the pending commit took effect. Its session must be gone. In doubt, it stays pending."""
+        """Asks whether the pending commit took effect, after its session has ended. If unknown, it stays pending."""
         pending = self.commits.state.pending
         if pending is None or not pending.mark:
             return
@@ -136,7 +136,7 @@ class JobContext:
         # The connection may have been edited since then. Its new password must not go to the old server.
         unchanged = (each for each in self.targets.values() if each["url"] == pending.url)
         target = next(unchanged, Target(kind=pending.kind, url=pending.url, password=None))
-        with suppress(InputError):  # Its connector may have been uninstalled.
+        with suppress(InputError):  # The connector may have been uninstalled.
             self._sessions_for(target).settle_commit(target, pending.mark, orphan_sessions.PATIENCE_SECONDS)
 
     def _sessions_for(self, target: Target) -> JobSessions:
@@ -162,7 +162,7 @@ class JobContext:
         return masked
 
     def _mask_end(self, text: str) -> str:
-        """Previews and messages cut a long text short, which may leave the start of a secret."""
+        """Masks the start of a secret at the end of a text. Previews and messages may cut a secret short."""
         for value in self._masked:
             start = text.find(value[:_SECRET_PREFIX_CHARACTERS], max(len(text) - len(value), 0))
             while start >= 0 and not value.startswith(text[start:]):

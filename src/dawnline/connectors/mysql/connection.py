@@ -29,7 +29,7 @@ _NUMBERS: dict[int, Any] = {
     **dict.fromkeys((FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE), float),
     **dict.fromkeys((FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL), Decimal),
 }
-"""The only conversions for a script's rows. Other values stay text."""
+"""The only types that are converted in a script's rows. Other values stay text."""
 _LOGGED_WARNINGS = 20
 _ALLOWS_READ_COMMITTED = "SELECT NOT (@@log_bin AND @@binlog_format = 'STATEMENT')"
 _VALUES = (TokenType.STRING, TokenType.NUMBER)
@@ -67,14 +67,14 @@ class MysqlConnection(DbConnection):
         # Values are escaped with backslashes.
         self._rows("SET sql_mode = TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode), ',NO_BACKSLASH_ESCAPES', ''))")
         try:
-            # A bare plus in a URL is a space.
+            # URL decoding turns an unescaped plus into a space.
             self._rows("SET time_zone = %s", self._zone.replace(" ", "+") if self._zone else timezone)
         except pymysql.OperationalError as error:
             if error.args[0] != ER.UNKNOWN_TIME_ZONE or self._zone:
                 raise
             self._rows("SET time_zone = %s", _fixed_offset(timezone))
         ((id_, host),) = self._rows("SELECT id, host FROM information_schema.processlist WHERE id = connection_id()")
-        self.driver._read_timeout = None  # The timeout was for the greeting, which another kind of server never sends.
+        self.driver._read_timeout = None  # The timeout was only for the greeting, in case the server is not MySQL.
         self._session = f"{id_} {host}"
         return self._session
 
@@ -87,7 +87,7 @@ class MysqlConnection(DbConnection):
                 if cursor.description:
                     columns = [column[0] for column in cursor.description]
                     answer = first_rows(columns, cursor, keep, to_the_end=to_the_end)
-                    for _ in cursor:  # A late row may fail it.
+                    for _ in cursor:  # A later row may still fail the query.
                         pass
                 elif answer.table is None:
                     answer = StatementResult(count)
@@ -113,7 +113,7 @@ class MysqlConnection(DbConnection):
         return ""
 
     def is_committed(self, mark: str) -> bool | None:
-        """The mark lists the names in a transaction that never reached COMMIT. MyISAM tables do not roll back."""
+        """If a transaction never reached COMMIT, its mark lists its table names. MyISAM tables do not roll back."""
         without_rollback = self._rows(
             "SELECT lower(t.table_name) FROM information_schema.tables t JOIN information_schema.engines e"
             " ON e.engine = t.engine WHERE e.transactions <> 'YES'"
@@ -182,7 +182,7 @@ class MysqlSession(ServerSession):
         if self._in_transaction:
             yield
             return
-        self.execute("SET autocommit = 0")  # A CREATE commits. After a plain BEGIN, every later statement would too.
+        self.execute("SET autocommit = 0")  # CREATE commits. After a plain BEGIN, each later statement would too.
         try:
             with super().transaction():
                 yield
@@ -193,7 +193,7 @@ class MysqlSession(ServerSession):
         return effect not in (SideEffect.QUERY, SideEffect.ROWS)
 
     def _note_write(self, statement: ScriptStatement) -> None:
-        """A table without transactions keeps every write. `is_committed` looks for such a table among the names."""
+        """Records the statement's names. `is_committed` checks them for a table that cannot roll back."""
         if statement.effect is not SideEffect.ROWS:
             return
         if isinstance(statement.step, SqlStep):  # The Hive dialect writes only InnoDB tables.

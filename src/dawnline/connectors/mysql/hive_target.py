@@ -124,7 +124,7 @@ class MysqlTranspiler(portable.PortableTranspiler):
 
 
 class MysqlHiveTarget(portable.PortableTarget):
-    """The comment of a partition column holds its mark."""
+    """A partition column is marked in its comment."""
 
     transpiler = MysqlTranspiler
     truncate = "TRUNCATE({0}, 0)"

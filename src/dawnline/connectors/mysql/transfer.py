@@ -58,7 +58,7 @@ _TYPES = {
     FIELD_TYPE.YEAR: BIGINT,
     FIELD_TYPE.JSON: ColumnType("json"),
     FIELD_TYPE.NULL: TEXT,
-    FIELD_TYPE.TIME: TEXT,  # It is also a duration, of up to 838 hours either way.
+    FIELD_TYPE.TIME: TEXT,  # A TIME can also be a duration, from -838 to 838 hours.
 }
 _MOMENTS: dict[int, Kind] = {FIELD_TYPE.DATETIME: "timestamp", FIELD_TYPE.TIMESTAMP: "timestamptz"}
 _STRICT = {"STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "NO_AUTO_VALUE_ON_ZERO", "NO_ENGINE_SUBSTITUTION"}
@@ -90,7 +90,7 @@ def read(driver: Any, sql: str, plan: TransferPlan, spool: Spool) -> list[Source
     rows = _started(driver, sql if plan.source.query else f"{sql} LIMIT 0")
     if not rows.description:
         raise InputError(Message("sync.not_a_query"))
-    described = rows._result.fields  # `description` tells neither bytes from text nor signed from unsigned.
+    described = rows._result.fields  # `description` does not show which columns are binary or unsigned.
     fields = [_field(each) for each in described]
     floats = [each.type_code == FIELD_TYPE.FLOAT and each.scale >= _NO_FIXED_SCALE for each in described]
     is_inexact = any(floats) or any(field.type.is_bits for field in fields)
@@ -152,7 +152,7 @@ def _with_floats(batch: RowBatch, floats: list[bool]) -> RowBatch:
 
 def _field(column: Any) -> SourceColumn:
     kind = _source_type(column)
-    # A sum is declared far wider than its values are, and than other databases allow.
+    # MySQL declares a sum with far more digits than its values have, and than other databases allow.
     is_too_wide = kind.kind == "decimal" and (kind.size or 0) > MOST_DIGITS
     zero_fill = column.length if column.flags & FLAG.ZEROFILL and kind.kind in NUMBERS else 0
     return SourceColumn(column.name, kind, ("decimal",) if is_too_wide else (), zero_fill=zero_fill)
@@ -247,7 +247,7 @@ class MysqlWriter(TableWriter):
             size, scale = kind.precision_and_scale()
             return f"DECIMAL({size},{scale})"
         if kind.kind == "timestamptz":
-            # With a default, so that an old server does not set it anew at each UPDATE.
+            # The default keeps an old server from resetting the column at each UPDATE.
             return "TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)" if key_columns else "TIMESTAMP(6) NULL"
         name = _TYPE_NAMES.get("text" if kind.kind == "decimal" else kind.kind, kind.kind.upper())
         if key_columns and name.startswith("LONG"):
@@ -342,7 +342,7 @@ class MysqlWriter(TableWriter):
         return reason
 
     def needs_staging(self, mappings: Sequence[ColumnMapping]) -> bool:
-        """Instants are sent in UTC, while defaults, triggers and `pre_clean` are to have the job's zone."""
+        """Instants are sent in UTC, but defaults, triggers and `pre_clean` must use the job's time zone."""
         return any(mapping.column.type.kind == "timestamptz" for mapping in mappings)
 
     def start_staging(self, mappings: Sequence[ColumnMapping], key: Sequence[str]) -> None:
@@ -369,7 +369,7 @@ class MysqlWriter(TableWriter):
         return self.run(f"DELETE s FROM {self.staging} s LEFT JOIN {last} l USING ({LINE}) WHERE l.{LINE} IS NULL")
 
     def index_lines(self) -> None:
-        """Does nothing, because the line is the staging table's primary key."""
+        """Does nothing, because the `LINE` column is already the staging table's primary key."""
 
     def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
         changes = ", ".join(f"t.{name} = s.{name}" for name in (self.name(mapping.column.name) for mapping in mappings))
@@ -390,7 +390,7 @@ class MysqlWriter(TableWriter):
             self.run(f"RENAME TABLE {self.sql} TO {self._published_as}")
 
     def abandon(self) -> None:
-        # If the session is gone, the next load of this table drops it.
+        # If the session is gone, the next load of this table drops the unfinished table.
         with suppress(pymysql.MySQLError):
             if self._published_as:
                 self.run("ROLLBACK")
@@ -402,7 +402,7 @@ def _type(native: str) -> ColumnType:
     if kind.is_bits:
         return replace(kind, kind="integer", unsigned=True)
     if kind.kind == "time":
-        return ColumnType("other", native=native)  # It is also a duration.
+        return ColumnType("other", native=native)  # It can also be a duration.
     if kind.kind == "timestamp":
         kind = replace(kind, scale=kind.scale if "(" in native else 0)
     return replace(kind, kind="timestamptz") if native.startswith("timestamp") else kind

@@ -21,7 +21,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.sql.tokens.statements import SideEffect
 
-# A host that vanishes sends no reset, and the system would take hours to give up on it.
+# A host that crashes sends no TCP reset, and the OS would take hours to close the connection.
 _DEFAULTS = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, "keepalives_interval": 10}
 _READERS: dict[int, Callable[[str], object]] = {
     16: lambda text: text == "t",
@@ -52,7 +52,7 @@ class PostgresConnection(DbConnection):
         self._hold_socket(self.driver.fileno())
 
     def prepare(self, timezone: str) -> str:
-        # Values are escaped for standard strings, in which a backslash is only itself.
+        # Values are escaped for standard strings, in which a backslash is an ordinary character.
         row = self.driver.execute(
             "SELECT pid, extract(epoch FROM backend_start)::text, set_config('TimeZone', %s, false),"
             " set_config('standard_conforming_strings', 'on', false),"
@@ -60,7 +60,7 @@ class PostgresConnection(DbConnection):
             " FROM pg_stat_activity WHERE pid = pg_backend_pid()",
             [timezone],
         ).fetchall()[0]
-        self._knows_commits = row[4]  # From PostgreSQL 10 on.
+        self._knows_commits = row[4]  # True for PostgreSQL 10 and later.
         return f"{row[0]} {row[1]} {self._name}"
 
     def run(self, sql: str, keep: int, *, to_the_end: bool) -> StatementResult:
@@ -99,7 +99,7 @@ class PostgresConnection(DbConnection):
         table = self.run(f"SELECT txid_current_if_assigned(), {_SERVER_EPOCH}", 1, to_the_end=True).table
         assert table is not None
         transaction, epoch = table.rows[0]
-        # A write to a foreign table takes no id here.
+        # A write to a foreign table gets no transaction id on this server.
         return super().write_mark(has_changes=has_changes) if transaction is None else f"{transaction} {epoch}"
 
     def is_committed(self, mark: str) -> bool | None:
@@ -135,7 +135,7 @@ class PostgresConnection(DbConnection):
                 else:
                     yield result
         except psycopg.OperationalError as error:
-            failure = failure or error  # The server may have said why before it hung up.
+            failure = failure or error  # The server may have sent the reason before it disconnected.
         if failure:
             raise failure
 

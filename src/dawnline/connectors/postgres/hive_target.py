@@ -100,7 +100,7 @@ class PostgresTranspiler(portable.PortableTranspiler):
 
 
 class PostgresHiveTarget(portable.PortableTarget):
-    """The comment of a partition column holds its mark."""
+    """A partition column is marked in its comment."""
 
     transpiler = PostgresTranspiler
     truncate = "trunc({0})"

@@ -27,7 +27,7 @@ from dawnline.errors import InputError
 from dawnline.messages import Message
 from dawnline.model.fields import quote
 
-# A role or a database may have other settings, under which a value is written another way or with fewer digits.
+# A role or a database may have settings that change the format of values or drop digits. Override them.
 _EXACT_OUTPUT = (
     "SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex'"
 )
@@ -35,7 +35,7 @@ _FIRST_OWN_TYPE = 16384
 """Types from this OID on, such as enums, are user-defined."""
 _LONGEST_NAME = 63
 _TYPE_NAMES = {"float": "double precision", "binary": "bytea", "other": "text"}
-# As JSON, because older servers lack the last two.
+# The last two columns are read through JSON, because older servers do not have them.
 _COLUMNS = """
     SELECT a.attname,
            CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod)
@@ -64,7 +64,7 @@ _FREE_FORM = ("text", "json", "binary", "other")
 _ONLY_AS_TEXT = ("json", "binary", "other", "time")
 _NULL = struct.pack(">i", -1)
 _DAYS_TO_2000 = 10957
-"""PostgreSQL counts from that year, and Arrow from 1970."""
+"""PostgreSQL counts days from 2000, and Arrow counts from 1970."""
 _LONGEST_NUMERIC = len("-123456789012.1234")
 _TYPE_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 
@@ -106,7 +106,7 @@ def _blocks(rows: Iterable[bytes]) -> Iterator[bytearray]:
 
 def _parsed(block: bytearray, fields: list[SourceColumn]) -> list[Array]:
     names = [str(place) for place in range(len(fields))]
-    # With a header, Arrow cannot take the start of the first value for a byte order mark.
+    # Add a header, so that Arrow cannot mistake the start of the first value for a byte order mark.
     data = f"{','.join(names)}\n".encode() + block
     table = pyarrow.csv.read_csv(
         pa.py_buffer(data),
@@ -126,7 +126,7 @@ class PostgresWriter(TableWriter):
 
     def begin(self) -> None:
         self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
-        # By name, since the table may not exist yet.
+        # Lock by name, because the table may not exist yet.
         ((schema,),) = [self.parts[-2:-1]] if len(self.parts) > 1 else self.rows("SELECT current_schema()")
         self._lock(f"{schema}.{self.parts[-1]}")
 
@@ -201,7 +201,7 @@ class PostgresWriter(TableWriter):
         return " ".join(f"{error.diag.message_primary}{f': {detail}' if detail.startswith('Key') else ''}".split())
 
     def finish_staging(self, key: Sequence[str]) -> int:
-        self.run(f"ANALYZE {self.staging}")  # Nothing else analyzes a temporary table.
+        self.run(f"ANALYZE {self.staging}")  # Autovacuum does not analyze a temporary table.
         return super().finish_staging(key)
 
     def update_matched(self, mappings: Sequence[ColumnMapping], key: Sequence[str], condition: str) -> None:
@@ -228,7 +228,7 @@ def _type(native: str) -> ColumnType:
 
 
 def _encoded(columns: Sequence[Array], types: Sequence[ColumnType]) -> Array:
-    """One item for each row: of Arrow's type binary for the binary format, and of its type string for the other."""
+    """Returns one item for each row. The items are Arrow binary for the binary format, and strings for text."""
     pairs = list(zip(columns, types, strict=True))
     if not any(kind.kind in _ONLY_AS_TEXT for kind in types):
         try:
@@ -250,7 +250,7 @@ def _escaped(texts: Array) -> Array:
 
 
 def _field(texts: Array, kind: ColumnType) -> list[Any]:
-    """The length of each value, and then its bytes."""
+    """Encodes a column for binary COPY: the length of each value, and then its bytes."""
     if kind.kind == "text":
         return [_big_endian(pc.binary_length(texts).fill_null(-1)), texts.cast(pa.binary())]
     numbers = _numeric(texts) if kind.kind == "decimal" else [_number(texts, kind)]
@@ -273,7 +273,7 @@ def _number(texts: Array, kind: ColumnType) -> Array:
 
 
 def _numeric(texts: Array) -> list[Array]:
-    """A head of four fields, and four digits of base 10,000: three before the point and one after it."""
+    """Encodes NUMERIC: a header of four fields, then three base-10,000 digits before the point and one after it."""
     if (pc.max(pc.binary_length(texts)).as_py() or 0) > _LONGEST_NUMERIC:
         raise pa.ArrowInvalid("Arrow's cast would wrap a number of over 128 bits around, and not fail")
     scaled = texts.cast(pa.decimal128(16, 4)).cast(pa.decimal64(16, 4)).view(pa.int64())
@@ -289,7 +289,7 @@ def _numeric(texts: Array) -> list[Array]:
 
 
 def _big_endian(numbers: Array) -> Array:
-    """For an array that was just computed, and so starts at the start of its buffers."""
+    """The array must be newly computed, so that its data begins at the start of its buffers."""
     width = numbers.type.byte_width
     validity, data = numbers.buffers()
     items = array(_TYPE_CODES[width])

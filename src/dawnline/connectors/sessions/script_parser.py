@@ -32,9 +32,9 @@ _EXCERPT = re.compile(r"\s*^LINE \d+:.*", re.DOTALL | re.MULTILINE)
 class ScriptStatement:
     number: int
     text: str
-    """As it was written."""
+    """The statement as it was written."""
     title: str
-    """Its first words."""
+    """The first words of the statement."""
     step: steps.Step
     effect: SideEffect = SideEffect.UNKNOWN
 
@@ -78,7 +78,7 @@ def parse_task(job: SqlJob, connector: "Connector", catalog: str = "") -> Script
 
 
 def parse_query(text: str, connector: "Connector", catalog: str = "", *, wraps_single: bool = False) -> Script:
-    """The script is one transaction, unless it has its own or is a single statement, which may not allow one."""
+    """Makes the script one transaction, unless it has its own. A single statement gets none, as some allow none."""
     statements = _read(text, connector.dialect, connector, catalog, stop_on_error=True)
     if not statements:
         raise StatementError(Message("connectors.no_statement"))

@@ -37,7 +37,7 @@ class ScriptSession(steps.SqlSession, Protocol):
     def transaction(self) -> AbstractContextManager[None]: ...
 
     def tracking(self, statement: ScriptStatement) -> AbstractContextManager[None]:
-        """Wraps one statement, and notes in `commits` what that commits."""
+        """Wraps one statement, and records in `commits` what the statement commits."""
 
     def interruptible(self) -> AbstractContextManager[None]: ...
 
@@ -46,7 +46,7 @@ def run_task(script: Script, session: ScriptSession, log: Log, mask: Callable[[s
     """Runs a task's script, and returns its outputs."""
     with session.transaction() if script.is_atomic else nullcontext():
         result = _run_all(script, session, log, PREVIEW_ROWS)
-        # Before the commit, so that a task that fails on a missing output has changed nothing.
+        # Read the outputs before the commit, so that a task that fails on a missing output has changed nothing.
         outputs = {}
         if script.answer:
             try:

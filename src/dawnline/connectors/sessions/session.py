@@ -22,7 +22,7 @@ _NOT_ONLY_READING = frozenset({"INTO", "INSERT", "UPDATE", "DELETE", "MERGE", ";
 
 
 class ServerSession:
-    """Raises only `InputError` and `StoppedError`. A database's subclass overrides the hooks from `_configure` on."""
+    """Raises only `InputError` and `StoppedError`. A subclass overrides `_configure` and the hooks after it."""
 
     def __init__(
         self, connection: DbConnection, stop: Event, mask: Callable[[str], str], commits: CommitLog, *, writes: bool
@@ -184,7 +184,7 @@ class ServerSession:
     def _keys(self, sql: str) -> list[str]:
         try:
             return [word.key for word in read_words(sql, self._connection.connector.dialect)]
-        except InputError:  # A script that is not split.
+        except InputError:  # A script with `split: false` may be unreadable.
             return []
 
     def _undo(self, sql: str) -> None:

@@ -15,7 +15,7 @@ from dawnline.sql.tokens.quoting import identifier
 from dawnline.sql.tokens.statements import SideEffect
 
 BUSY_SECONDS = 60
-"""How long a routine's statement waits for another program's lock. Nothing can cut that wait short."""
+"""How long a routine's statement waits for another program's lock. This wait cannot be cancelled."""
 _PREFIX = "_dawnline_commit_"
 _BUSY_MILLISECONDS = 100
 
@@ -33,7 +33,7 @@ class SqliteConnection(DbConnection):
         self.driver.text_factory = lambda data: data.decode(errors="replace")
         changes = self.driver.total_changes
         result = super().run(sql, keep, to_the_end=to_the_end)
-        # The driver counts nothing for a statement that starts with WITH or a comment.
+        # The driver's row count is not set for a statement that starts with WITH or a comment.
         return StatementResult(self.driver.total_changes - changes or None) if result.count is None else result
 
     def cancel(self) -> None:
@@ -47,7 +47,7 @@ class SqliteConnection(DbConnection):
             if is_expired(_time_of(old)):
                 self.driver.execute(f"DROP VIEW main.{identifier(old)}")
         if self.driver.execute("PRAGMA main.journal_mode").fetchall() != [("wal",)]:
-            # Keep the lock until the view is dropped, or a reader could see it and hold up the DROP.
+            # Keep the lock until the view is dropped. Otherwise a reader could see the view and block the DROP.
             self.driver.execute("PRAGMA main.locking_mode = EXCLUSIVE").close()
         mark = f"{_PREFIX}{time.time_ns()}_{uuid4().hex}"
         self.driver.execute(f"CREATE VIEW main.{mark} AS SELECT 1 WHERE 0")
@@ -94,7 +94,7 @@ class SqliteSession(ServerSession):
                 message = f"Waiting: another program has locked {self._connection.target['url']}."
                 if not has_waited and sql.startswith(("BEGIN", "COMMIT")):
                     wait.enter_context(waiting(self.log, message))
-                elif not has_waited:  # The try that succeeds runs the whole statement, and that time must count.
+                elif not has_waited:  # A successful try runs the statement, so it must not count as waiting.
                     self.log(message)
                 has_waited = True
                 self._stop.wait(_BUSY_MILLISECONDS / 1000)

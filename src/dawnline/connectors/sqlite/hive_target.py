@@ -103,7 +103,7 @@ class SqliteTranspiler(portable.PortableTranspiler):
 
 
 class SqliteHiveTarget(portable.PortableTarget):
-    """The default of a partition column holds its mark."""
+    """A partition column is marked in its default."""
 
     transpiler = SqliteTranspiler
     truncate = "CASE typeof({0}) WHEN 'real' THEN CAST({0} AS INTEGER) ELSE {0} END"

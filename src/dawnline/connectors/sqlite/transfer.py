@@ -31,7 +31,7 @@ from dawnline.messages import Message
 from dawnline.model.fields import quote
 
 _EXACT_DIGITS = 15
-"""A decimal is kept as a float."""
+"""SQLite stores a decimal as a float."""
 _MATCHES = "_dawnline_matches"
 _BEYOND_MICROSECONDS = re.compile(r"\.\d{6}(\d*[1-9])")
 _TYPE_NAMES = {"float": "REAL", "binary": "BLOB", "json": "TEXT", "other": "TEXT", "decimal": "TEXT"}
@@ -191,7 +191,7 @@ def _type(native: str) -> ColumnType:
     if any(word in name for word in ("real", "floa", "doub")):
         return replace(DOUBLE, native=native)
     if kind.is_bits:
-        return replace(BIGINT, native=native)  # Its affinity makes a number of any digits.
+        return replace(BIGINT, native=native)  # Numeric affinity turns any string of digits into a number.
     if name == "bool":
         return ColumnType("boolean", native=native)
     return replace(kind, scale=None) if kind.kind.startswith("time") else kind

@@ -22,7 +22,7 @@ Array: TypeAlias = Any
 
 BATCH_BYTES = 2 * 2**20
 BATCH_ROWS = 8192
-"""For a reader that cannot tell the size of its rows beforehand."""
+"""The rows in a batch, for a reader that does not know the size of its rows in advance."""
 
 ANY_KIND: tuple[Kind, ...] = ("boolean", "decimal", "float", "date", "timestamp", "timestamptz", "time")
 
@@ -67,7 +67,7 @@ class RowBatch(NamedTuple):
     rejects: Sequence[DirtyRow] = ()
     """The dirty rows, which are not in `columns`."""
     passed_over: int = 0
-    """Empty rows and repeated headers."""
+    """The number of empty rows and repeated headers that were skipped."""
 
     def keeping(self, mask: Array) -> "RowBatch":
         return self._replace(columns=[column.filter(mask) for column in self.columns], lines=self.lines.filter(mask))
@@ -145,7 +145,7 @@ def mask_without(positions: Iterable[int], count: int) -> Array:
 
 
 class Spool:
-    """Keeps batches on disk in an unnamed file, which nobody else can open and a crash does not leave behind."""
+    """Keeps batches on disk in an unnamed file. No other process can open the file, and a crash removes it."""
 
     def __init__(self, stop: threading.Event) -> None:
         self.stop = stop
@@ -160,7 +160,7 @@ class Spool:
             self._count += 1
 
     def batches(self, width: int = 0) -> Iterator[RowBatch]:
-        """A batch from before a column first appeared is padded to the width."""
+        """Yields the batches. An early batch that lacks later columns is padded to `width`."""
         self._file.seek(0)
         for _ in range(self._count):
             batch: RowBatch = pickle.load(self._file)

@@ -184,7 +184,7 @@ class TypeInference:
         mismatches: dict[Kind, str] = {}
         for kind, converter in list(self._candidates.items()):
             converted, faults = converter.convert(values)
-            # An ambiguous value does not make the column text. The load stops there later, and names the fix.
+            # An ambiguous value does not make the column text. The load later stops at that value and explains the fix.
             if unfit := [position for position, fault in faults.items() if not isinstance(fault, AmbiguousError)]:
                 del self._candidates[kind]
                 mismatches[kind] = values[unfit[0]].as_py()

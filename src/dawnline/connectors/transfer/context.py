@@ -26,7 +26,7 @@ from dawnline.model.fields import quote
 from dawnline.model.jobs import RowCounts
 
 COUNTED_PAST_LIMIT = 1000
-"""A load that is over its limit reads this many more dirty rows, so that one run shows most of what to fix."""
+"""A load that is over its dirty limit reads this many more dirty rows, so that one run shows most problems."""
 
 
 class RowCounter:

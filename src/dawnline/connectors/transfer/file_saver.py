@@ -1,4 +1,4 @@
-"""Saves a file, which appears whole or not at all."""
+"""Saves a file atomically: a reader sees either the old file or the whole new file."""
 
 import shutil
 import sqlite3
@@ -29,7 +29,7 @@ def save(context: TransferContext) -> None:
     if appends and (plan.key or file_format not in ("csv", "jsonl")):
         raise InputError(Message("sync.only_replace", file=name))
     mappings = context.propose_mappings()
-    # CSV has no types, so what it gets from another file stays as it was written.
+    # CSV has no types, so values that come from another file are saved as they were written.
     mappings = context.typed(mappings) if file_format != "csv" else mappings
     stored_type = _output_class(file_format).stored_type
     mappings = [

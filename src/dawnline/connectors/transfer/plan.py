@@ -61,11 +61,11 @@ class TransferEnd(Model):
     """A file or a table."""
 
     file: Filled | None = None
-    """A path from the space's `workdir`, on the machine that runs the task."""
+    """The file's path, relative to the space's `workdir` on the machine that runs the task."""
     connection: Name | None = None
     """The connection of the table or query. The default is the task's connection."""
     table: Filled | None = None
-    """`name` or `schema.name`, written as in SQL."""
+    """The table, as `name` or `schema.name`, written as in SQL."""
     format: Annotated[Format, AnyCase] | None = None
     """The file's format, if its extension does not show it."""
     encoding: Encoding | None = None
@@ -95,7 +95,7 @@ class TransferEnd(Model):
 
 class ReadOptions(TransferEnd):
     header: int | None = Field(default=None, ge=0)
-    """The line that has the column names, or 0 if there is none. By default it is found, and titles are skipped."""
+    """The line that has the column names, or 0 for none. By default the line is detected, and titles are skipped."""
     footer: int | None = Field(default=None, ge=0, le=1000)
     """The number of rows at the end that are not data, such as a total."""
     columns: ColumnNames = ()
@@ -107,7 +107,7 @@ class ReadOptions(TransferEnd):
     decimal: Annotated[DecimalMark, AnyCase] | None = None
     """The decimal mark in numbers."""
     quotes: Annotated[Literal["enclose", "text"], AnyCase] | None = None
-    """Whether double quotes `enclose` values, as in CSV, or are `text` like any other, as in Hive's files."""
+    """`enclose` if double quotes enclose values, as in CSV. `text` if they are ordinary text, as in Hive's files."""
     int96: Annotated[Int96Times, AnyCase] | None = None
     """How to read the INT96 times of a Parquet file: as `utc` (written by Spark) or `local` (written by Impala)."""
 
@@ -128,7 +128,7 @@ class WriteOptions(Model):
     dirty_limit: int = Field(default=0, ge=0)
     """The load fails if it has more dirty rows than this. A dirty row is one that the target cannot hold unchanged."""
     allow_empty: bool = False
-    """Lets a source without rows empty the target."""
+    """Allows a source that has no rows to empty the target."""
 
 
 class TransferSource(ReadOptions):

@@ -28,7 +28,7 @@ from dawnline.messages import Message
 from dawnline.model.jobs import RowCounts
 
 SourceFor = Callable[[Collection[str]], RowSource]
-"""Takes the names of the target's columns, if it has any yet. They tell which line of a file is its header."""
+"""Takes the names of the target's columns, if the target exists. The names help to find a file's header."""
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh[1-9]1AY&SY",

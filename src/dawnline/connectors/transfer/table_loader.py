@@ -26,13 +26,13 @@ _BATCHES_AHEAD = 8
 _LINE = ColumnMapping(-1, SourceColumn(LINE), TargetColumn(LINE, ColumnType("integer", 64, native="BIGINT")))
 
 _Write = Callable[[int, int], int]
-"""Writes the rows from the first number up to the second, and returns how many were written."""
+"""Writes the rows in the range from the first index to the second, and returns how many were written."""
 _Reject = Callable[[int, str], None]
 
 
 class TableLoader:
     def __init__(self, context: TransferContext, table: TableWriter) -> None:
-        """The table's transaction has begun."""
+        """The caller has already begun the table's transaction."""
         self._context = context
         self._plan = context.plan
         self._counter = context.counter
@@ -201,7 +201,7 @@ class TableLoader:
         return written
 
     def _retry(self, refused: dict[int, str], write: _Write) -> int:
-        """Retries refused rows, which may have come before their parent. Removes those written from `refused`."""
+        """Retries refused rows, whose parent row may have come later. Removes the written rows from `refused`."""
         written = 0
         while lines := list(reversed(refused)):
             refused.clear()

@@ -16,7 +16,7 @@ from dawnline.messages import Message
 from dawnline.sql.tokens.quoting import identifier
 
 LINE = "_dawnline_line"
-"""The column of a staging table that has each row's place in the source."""
+"""The column of a staging table that holds each row's position in the source."""
 
 
 class RowRefusedError(Exception):
@@ -29,7 +29,7 @@ class SelfReference(NamedTuple):
     columns: Sequence[str]
     referenced: Sequence[str]
     cascades: bool
-    """Deleting a row deletes or changes those that refer to it."""
+    """Deleting a row also deletes or changes the rows that refer to it."""
 
 
 class TableWriter(ABC):
@@ -86,7 +86,7 @@ class TableWriter(ABC):
         return []
 
     def cascades_beyond(self, condition: str) -> bool:
-        """Whether deleting these rows would delete or change others of this table."""
+        """Whether deleting these rows would delete or change other rows of this table."""
         for columns, referenced, cascades in self.self_references():
             parents = f"SELECT {self.listed(referenced)} FROM {self.sql} WHERE ({condition})"
             others = f"SELECT 1 FROM {self.sql} WHERE ({condition}) IS NOT TRUE"
@@ -98,7 +98,7 @@ class TableWriter(ABC):
         return False
 
     def run(self, sql: str) -> int:
-        """Returns the number of rows that it changed."""
+        """Runs a statement, and returns the number of rows that it changed."""
         count: int = self._execute(sql).rowcount
         return count
 
@@ -170,7 +170,7 @@ class TableWriter(ABC):
         return self.run(f"DELETE FROM {self.staging} WHERE {LINE} IN (SELECT {LINE} FROM ({ranked}) r WHERE place > 1)")
 
     def compared(self, key: Sequence[str]) -> str:
-        """The expressions that are equal for rows of one key."""
+        """Returns the SQL expressions that are equal for rows with the same key."""
         return self.listed(key)
 
     def start_matching(self, key: Sequence[str]) -> None:  # noqa: B027
@@ -210,4 +210,4 @@ class TableWriter(ABC):
         self.run("COMMIT")
 
     def abandon(self) -> None:  # noqa: B027
-        """After a failure, removes what closing the session would leave behind."""
+        """Cleans up after a failure whatever closing the session would not remove."""

@@ -24,7 +24,7 @@ Kind = Literal[
 ]
 
 MOST_DIGITS = 38
-"""The most digits of a decimal in DuckDB and in most Parquet readers."""
+"""The maximum precision of a decimal in DuckDB and in most Parquet readers."""
 
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "float")
 MOMENTS: tuple[Kind, ...] = ("date", "timestamp", "timestamptz")
@@ -34,12 +34,12 @@ MOMENTS: tuple[Kind, ...] = ("date", "timestamp", "timestamptz")
 class ColumnType:
     kind: Kind
     size: int | None = None
-    """The most characters of a text, bytes of a binary or digits of a decimal; the bits of an integer or a float."""
+    """The maximum characters of a text, bytes of a binary or digits of a decimal; the bits of an integer or float."""
     scale: int | None = None
-    """The most digits after the point, of a decimal or of a second."""
+    """The maximum number of digits after the point, in a decimal or in the seconds of a time."""
     unsigned: bool = False
     measured: bool = False
-    """Size and scale are only what this load needs, so a new column gets more room."""
+    """Size and scale were measured from this load's values, so a new column is made larger."""
     native: str = ""
     """The type's name in its own database."""
     is_bits: bool = False
@@ -52,7 +52,7 @@ class ColumnType:
 
     @property
     def may_be_guessed(self) -> bool:
-        """Whether a sync gives this type to a new column of numbers whose source declares none."""
+        """Whether a sync may choose this type for a new column of numbers whose source declares no type."""
         if self.kind == "decimal":
             return self.size in (None, MOST_DIGITS)
         return self.native.lower() in ("bigint", "bigint(20)", "double", "double precision") or self.native == "REAL"
@@ -137,7 +137,7 @@ _SHARED: dict[str, tuple[Kind, int | None]] = {
 
 
 def declared_type(native: str) -> ColumnType:
-    """A connector corrects the result where its database gives a name another meaning."""
+    """Maps a database's type name to a type. A connector corrects the result if the name has another meaning there."""
     words = _ARGUMENTS.sub("", native.lower()).removesuffix(" zerofill")
     name = words.removesuffix(" unsigned")
     unsigned = name != words

@@ -1,8 +1,8 @@
 """The project checker. It reads any `FileSource`, and loads only the workflows that the parse cache does not cover.
 
 A workflow is built from its own file, dawnline.yaml, the files that it names, and the datasets and transforms that it
-looks up. If none of these has changed since the workflow was found valid, it is still valid by itself. Then only
-`depends_on: auto` can change it, and only the checks between workflows can refuse it.
+looks up. If none of these has changed since a successful check, the workflow is still valid by itself. Only
+`depends_on: auto` and the checks between workflows must then be computed again.
 """
 
 import hashlib
@@ -45,12 +45,12 @@ class PublishedWorkflow(NamedTuple):
 
 
 class ProjectCheck:
-    """The result of checking a source. Of each workflow it keeps only the outline and the JSON, to save memory."""
+    """The result of checking a source. To save memory, it keeps only the outline and the JSON of each workflow."""
 
     def __init__(self, source: FileSource, before: ParseCache | None = None, *, keeps_files: bool = False) -> None:
-        """With `keeps_files` it keeps the loaded workflows instead, for a caller that will `load` them all.
+        """With `keeps_files`, the loaded workflows are kept too, for a caller that will `load` them all.
 
-        It then skips the digests and signatures that only the cache needs, so `cache` must not be used.
+        The check then skips the digests and signatures that only the cache needs, so `cache` must not be used.
         """
         self.source = source
         self._loader = loader = Loader(source)
@@ -81,7 +81,7 @@ class ProjectCheck:
                     self.workflows[name] = (usable and self._cached_outline(usable, name, path)) or self._load(path)
             self.streams = loader.streams()
         except TooLargeError as error:
-            if before:  # The cache changes the order of reading, and so which file is blamed.
+            if before:  # The cache changes the reading order, so the error may name the wrong file.
                 raise
             raise ProjectError([*loader.problems, error.problem]) from None
         self.load_problems = list(loader.problems)
@@ -264,7 +264,7 @@ class ProjectCheck:
 
 
 def check_source(source: FileSource, before: ParseCache | None = None) -> ProjectCheck:
-    """Raises only a problem that stops the reading. The other problems are in the result."""
+    """Raises only if a problem stops the reading. All other problems are in the result."""
     try:
         return ProjectCheck(source, before)
     except TooLargeError:
@@ -316,7 +316,7 @@ def check_definitions(
 
 
 def _describe_finding(finding: Diagnostic, is_changed: bool) -> str:
-    """Names the place in words, because an uploaded definition has no lines."""
+    """Describes the problem's location in words, because an uploaded definition has no line numbers."""
     parts: list[str] = [Message("project.in_workflow", name=quote(finding.workflow))]
     if len(finding.keys) > 1 and finding.keys[0] in ("tasks", "environments"):
         parts.append(Message(f"project.in_key_{finding.keys[0]}", name=finding.keys[1]))

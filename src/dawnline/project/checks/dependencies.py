@@ -133,12 +133,12 @@ class DependencyChecks:
 
     def _cycles(self, edges: _Edges) -> Iterator[Diagnostic]:
         for found in find_cycles(edges):
-            # Report it at a changed workflow, because the user can fix it there.
+            # Report the cycle at a changed workflow, because the user can fix it there.
             first = next((index for index, address in enumerate(found) if address in self._changed), 0)
             cycle = found[first:] + found[:first]
             path = cycle_path([_seen_from(self._space, address) for address in cycle])
             keys = [tuple(edges[one][other][0]) for one, other in zip(cycle, [*cycle[1:], cycle[0]], strict=True)]
-            # The keys of a dependency end in a list index, and those of a call in a name.
+            # The keys of a dependency end in a list index, and the keys of a call end in a name.
             calls = sum(isinstance(each[-1], str) for each in keys)
             if calls:
                 message = Message("project.recursive_call" if calls == len(cycle) else "project.call_cycle", path=path)
@@ -204,7 +204,7 @@ def _check_loops(
         called = [(callee[0], "workflow", callee[1]) for callee in callees.get(address, ())]
         starts[address[0], "workflow", address[1]] = [*updated, *called]
     for found in find_cycles(starts):
-        # Report it at a workflow that a dataset starts, a changed one if possible. Plain recursion has none.
+        # Report the cycle at a workflow that a dataset starts, preferably a changed one. A cycle of calls has none.
         started = [index for index in range(len(found)) if found[index - 1][1] == "dataset"]
         if not started:
             continue

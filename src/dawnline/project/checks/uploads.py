@@ -1,4 +1,4 @@
-"""Checks uploaded definitions for what the loader guarantees for files. A client may have built them by itself."""
+"""Repeats the loader's checks for uploaded definitions, because a client may have built them without the loader."""
 
 import posixpath
 import re
@@ -46,7 +46,7 @@ def check_upload(subject: CheckedWorkflow, blob: Blobs) -> Iterator[Diagnostic]:
 
 def _script_files(subject: CheckedWorkflow) -> Iterator[str]:
     for task in subject.workflow.tasks.values():
-        # The task's own checks report these.
+        # The task's own checks report these errors.
         with suppress(InputError, ValidationError):
             if isinstance(script := task_type(task.type).settings.model_validate(task.settings).script, ScriptFile):
                 yield script.file

@@ -21,7 +21,7 @@ from dawnline.tasks.registry import task_type
 
 Kind = Literal["missing_dependency", "duplicating_insert", "overwrite_in_backfill", "unknown_sql", "never_updated"]
 Step = tuple[str, str]
-"""A workflow, and a task of it."""
+"""The names of a workflow and of one of its tasks."""
 
 
 def find_warnings(project: Project) -> list[Diagnostic]:
@@ -81,7 +81,7 @@ class _WarningFinder:
     def _missing_dependencies(self, name: str, workflow: Workflow) -> Iterator[Diagnostic]:
         missing: dict[str, TableRef] = {}
         for writer, table in sorted(self._producers.supplies(name), key=lambda supply: supply[0]):
-            # A workflow that reads from its own downstream wants an earlier date's rows, so it cannot wait.
+            # A workflow that reads from its own downstream needs an earlier date's rows, so it must not wait.
             if not self._waits_for(name, writer, table) and not self._order.may_follow(writer, name):
                 missing.setdefault(writer, table)
         wanted = [
@@ -109,7 +109,7 @@ class _WarningFinder:
                 yield self._warning("unknown_sql", name, Diagnostic(("tasks", task), message))
 
     def _renamed_by_call(self, step: Step, given: Mapping[str, Param], callers: set[str]) -> Iterator[TableRef]:
-        """Yields the tables that sub-workflows use with the values that a task passes, but not with their defaults."""
+        """Yields the tables that sub-workflows use only with the values that a task passes, not with their defaults."""
         for callee in sorted(set(self._order.callees(step)) - callers):
             params = with_given(self._files[step[0]].definition.workflow.params_for(step[1]), given)
             passed = {key: each for key, each in params.items() if key in given or not isinstance(each, SharedParam)}
@@ -144,7 +144,7 @@ class _WarningFinder:
                 yield self._at("overwrite_in_backfill", name, task, effects[task][index], message)
 
     def _passed_files(self, name: str) -> set[TableRef]:
-        """Lineage does not know that a script or `read_csv` reads a file."""
+        """Returns the tables and files that a workflow passes on. Reads by scripts and `read_csv` are guessed."""
         file = self._files[name]
         guessed = with_guesses(file.definition, file.library.contents.blobs, file.trace)
         return {each.table for each in whole_tables(file.definition.workflow, guessed) if each.is_passed_on}
@@ -203,7 +203,7 @@ class _TaskOrder:
 
     def may_follow(self, name: str, other: str) -> bool:
         """Whether any part of a workflow waits for, or is started by, any part of another."""
-        # A sub-workflow that both call does not order them.
+        # A sub-workflow that both workflows call does not put them in order.
         members = {
             each for each in self._producers.with_sub_workflows(other) if not self._producers.is_only_called(each)
         }
@@ -244,6 +244,6 @@ class _TaskOrder:
     def _before_each(self, name: str, events: list[list[Step]]) -> set[Step]:
         """Returns the steps that precede every event, because any one event may start the workflow."""
         if name not in self._by_events:
-            self._by_events[name] = set()  # Stops a loop of events, which another check reports.
+            self._by_events[name] = set()  # Ends the recursion in an event cycle, which another check reports.
             self._by_events[name] = set.intersection(*(set(self._closure(each, surely=True)) for each in events))
         return self._by_events[name]

@@ -36,7 +36,7 @@ Blobs = Callable[[str], bytes | None]
 """Returns a published file's content by its digest, or None if the file is missing."""
 
 _UTC = ZoneInfo("UTC")
-# Any slot will do: a macro's validity and type do not depend on it.
+# Any slot works here, because a macro's validity and type do not depend on the slot.
 _MIDNIGHT = datetime(2026, 3, 6, tzinfo=_UTC)
 _SLOT = Slot(int(_MIDNIGHT.timestamp()), _MIDNIGHT, datetime(2026, 3, 5, tzinfo=_UTC), _MIDNIGHT, date(2026, 3, 5))
 
@@ -63,7 +63,7 @@ def _check_schedule(subject: CheckedWorkflow) -> Iterator[Diagnostic]:
         yield Diagnostic(("start",), Message("project.start_after_end", start=start, end=end))
     if subject.invalid_keys.affects("calendar"):
         return  # The meaning of a schedule can depend on the calendar.
-    # Try the schedule without `end`, so that wrong bounds neither hide its problem nor are blamed on it.
+    # Try the schedule without `end`, so that wrong bounds neither hide nor cause a problem with the schedule.
     start = _ANY_START if subject.invalid_keys.covers("start") else start
     keys = {key: getattr(workflow, key) for key in ("schedule", "timezone", "lag", "calendar")}
     if error := error_of(lambda: Workflow(start=start, tasks={}, **keys).timetable):

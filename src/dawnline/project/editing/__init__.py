@@ -1,1 +1,1 @@
-"""What editors need: schemas, forms, previews and renames."""
+"""Support for editors: schemas, forms, previews and renames."""

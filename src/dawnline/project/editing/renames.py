@@ -36,7 +36,7 @@ def as_copy(workflow: Document) -> Document:
 
 
 def with_former_name(workflow: Document, old: str | None, new: str) -> Document:
-    """Adds `old` to `renamed_from`. It is None if nothing refers to the old name."""
+    """Adds `old` to `renamed_from`. `old` is None if nothing refers to the old name."""
     names = [name for name in listed(workflow.get("renamed_from")) if name not in (old, new)] + listed(old)
     rest = {key: value for key, value in workflow.items() if key != "renamed_from"}
     return {"renamed_from": names[0] if len(names) == 1 else names, **rest} if names else rest
@@ -143,7 +143,7 @@ def _transform_with(transform: Document, old: str, new: str) -> Document:
 
 
 def with_table_kept(dataset: Document, old: str) -> Document:
-    """Writes out the table's name. It defaults to the dataset's name, so a rename would select another table."""
+    """Sets `table` explicitly. It defaults to the dataset's name, so a rename would select another table."""
     return dataset if dataset.get("table") else {"table": old.replace("-", "_"), **entries(_without(dataset, "table"))}
 
 
@@ -155,7 +155,7 @@ def with_transform(workflow: Plain, old: str, new: str) -> Plain:
 
 
 def _changing(value: Plain, changes: _KeyChanges, *, is_named: bool = False) -> Plain:
-    """Applies `changes` to the values of their keys at any depth. With `is_named`, the top keys are users' names."""
+    """Applies `changes` to the values of their keys at any depth. With `is_named`, users chose the top-level keys."""
     if not isinstance(value, dict):
         return value
     found: Document = {}

@@ -27,7 +27,7 @@ def json_schema(kind: Literal["workflow", "space", "dataset", "transform", "stre
     form = forms.get(kind) or (_workflow_form() if kind == "workflow" else _narrow(SpaceForm, "Space"))
     schema = {"$schema": _AsWritten.schema_dialect, **form.model_json_schema(schema_generator=_AsWritten)}
     if kind in ("space", "dataset"):
-        schema["type"] = ["object", "null"]  # the file may be empty
+        schema["type"] = ["object", "null"]  # The file may be empty.
     elif kind == "workflow":
         for name in written_types():
             task = schema["$defs"][task_form(name).__name__]
@@ -48,7 +48,7 @@ def _narrow(form: type[BaseModel], title: str, **fields: Any) -> type[BaseModel]
 
 
 class _AsWritten(GenerateJsonSchema):
-    """An editor infers a scalar's type from its text: `0123` is a number there, and `no` may be a string."""
+    """Accepts scalars as editors read them: an editor takes `0123` as a number, and may take `no` as a string."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
@@ -87,35 +87,35 @@ class FormField(BaseModel):
     help: str = ""
     required: bool = False
     preset: str = ""
-    """Its default as it would be written, where it is one plain value."""
+    """The field's default as it would be written, if the default is one plain value."""
     choices: list[str] = []
     of: "FormField | None" = None
     """The items of a list, or the values of a mapping."""
     fields: dict[str, "FormField"] = {}
     short: str | None = None
-    """The field of a record that may be written in its place."""
+    """The record's field whose value may be written instead of the whole record."""
     is_switch: bool = False
-    """A record for which `true` is one with no fields set, and `false` none."""
+    """The record may be written as `true`, for a record with all defaults, or as `false`, for no record."""
     is_listed: bool = False
     """A mapping whose keys may be written as a list."""
 
 
 class TaskTypeView(TaskDisplay):
     refers_to: Literal["workflow", "dataset", "transform"] | None = None
-    """What the type's own key names."""
+    """The kind of object that the type's own key names."""
     runs_nothing: bool
-    """The type's own key needs no input."""
+    """The type's own key needs no value from the user."""
 
 
 class FormFields(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     workflow: dict[str, FormField]
-    """Without `tasks`."""
+    """The workflow's keys, except `tasks`."""
     task: dict[str, FormField]
-    """What a task of any type may say."""
+    """The keys that all task types share."""
     types: dict[str, dict[str, FormField]]
-    """What each type adds."""
+    """The keys that each task type adds."""
     displays: dict[str, TaskTypeView]
     dataset: dict[str, FormField]
     transform: dict[str, FormField]

@@ -1,7 +1,7 @@
 """Checks and measures an .xlsx file before calamine reads it.
 
-calamine allocates whatever a file asks for, and ends the process if that fails. It also gives a formula that was never
-calculated as an empty cell, and does not tell which rows are hidden.
+calamine allocates as much memory as a file asks for, and ends the process if that fails. It also returns an empty cell
+for a formula that was never calculated, and does not report which rows are hidden.
 """
 
 import io
@@ -63,7 +63,7 @@ class Archive:
             raise InputError(Message("excel.too_much_text", sheet=name, size=MAX_CHARACTERS // 2**20))
 
     def repacked(self) -> io.BytesIO:
-        """Returns exactly the parts that were measured. In the original, a part may be longer than its entry says."""
+        """Returns exactly the measured parts. In the original file, a part may be longer than its ZIP entry says."""
         file = io.BytesIO()
         with ZipFile(file, "w") as archive:
             for name, content in self._parts.items():
@@ -73,7 +73,7 @@ class Archive:
 
     def _measure_sheets(self) -> dict[str, SheetFeatures]:
         workbook = [dict(each.attrib) for each in self._walk("xl/workbook.xml", "sheet", "calcPr")]
-        # Libraries that cannot calculate store 0 for each formula, and ask for this.
+        # Libraries that cannot calculate formulas store 0 for each, and set this flag.
         is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook)
         links = (each.attrib for each in self._walk("xl/_rels/workbook.xml.rels", "Relationship"))
         targets = {each["Id"]: posixpath.join("/xl", each["Target"])[1:] for each in links}
@@ -107,7 +107,7 @@ class Archive:
         return found
 
     def _walk(self, part: str, *tags: str) -> Iterator[ElementTree.Element]:
-        if b"<!DOCTYPE" in self._parts[part]:  # No spreadsheet writes one, and its entities can expand without bound.
+        if b"<!DOCTYPE" in self._parts[part]:  # Spreadsheets write no DOCTYPE, and entities can expand without limit.
             raise ElementTree.ParseError
         for _, element in ElementTree.iterparse(io.BytesIO(self._parts[part])):
             if element.tag.rpartition("}")[2] in tags:
@@ -122,7 +122,7 @@ def _unpack(data: bytes) -> dict[str, bytes]:
             raise InputError(Message("excel.too_large_unpacked", size=MAX_UNPACKED_BYTES // 2**20, parts=_MAX_PARTS))
         parts = {}
         for entry in entries:
-            if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # The others cannot be read a piece at a time.
+            if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # Other methods cannot be read in pieces.
                 raise BadZipFile
             with archive.open(entry) as part:
                 parts[entry.filename.replace("\\", "/")] = part.read(entry.file_size + 1)

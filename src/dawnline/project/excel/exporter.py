@@ -1,4 +1,4 @@
-"""Exports workflows to a workbook, which holds their files' content and nothing of dawnline.yaml or the server."""
+"""Exports workflows to a workbook. It holds the workflows' files, and nothing from dawnline.yaml or the server."""
 
 import io
 import re
@@ -126,13 +126,13 @@ def _write_sheet(workbook: Any, sheet: Sheet, records: list[Record], language: L
 
 
 def _pieces(text: str) -> list[str]:
-    """A cell's limit is in UTF-16, where some characters count twice."""
+    """Splits a text to fit into cells. A cell's limit is in UTF-16 units, and some characters take two."""
     size = _PIECE if len(text.encode("utf-16-le")) == 2 * len(text) else _PIECE // 2
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 def _write_text(page: Any, row: int, column: int, text: str, style: object) -> None:
-    # XlsxWriter takes <r>…</r> for its own markup, and escapes only the first of _x0041_x0042_. Runs keep both apart.
+    # XlsxWriter treats <r>…</r> as markup, and escapes only the first of _x0041_x0042_. Separate text runs avoid both.
     runs = _ESCAPE.split(text)
     if text.startswith("<r>") and text.endswith("</r>"):
         runs[:1] = "<", "r", runs[0][2:]

@@ -33,7 +33,7 @@ _NAME_PROBLEMS = {
     "yaml.unknown_key",
     *(f"definitions.{each}" for each in ("not_a_variable", "reserved_prefix", "system_name", "process_variable")),
 }
-"""The codes of problems with a key, and not with its value."""
+"""The codes of the problems that are about a key's name, not its value."""
 _QUOTED = re.compile(r'"([^"]+)"')
 
 
@@ -86,7 +86,7 @@ def plan_import(
     except InputError as error:
         return ImportPlan(problems=[Diagnostic.at_cell(CellLocation(), str(error))])
     changes: list[ImportChange] = []
-    # Without a sheet, a column or a cell, most of what is left would look wrong too.
+    # If a sheet, a column or a cell is unreadable, decoding the rest would report many false problems.
     if not remarks.problems:
         builders = Decoder(sources.has_file, remarks).decode(rows, sources.loader.space.form.timezone)
         if not (builders or remarks.problems):
@@ -173,7 +173,7 @@ def _walk(node: YamlNode, keys: Keys) -> Iterator[tuple[Keys, YamlNode]]:
 def _check_import(
     sources: WorkflowSources, builders: Mapping[str, WorkflowBuilder], removed: Collection[str]
 ) -> Iterator[Diagnostic]:
-    """`builders` are by path. A problem that another file has without the import is not the workbook's."""
+    """`builders` are by path. Ignores the problems that other files already have without the import."""
     candidates = {path: _Candidate(builder) for path, builder in builders.items()}
     unsaved: dict[str, bytes | None] = dict.fromkeys(removed)
     unsaved |= {path: each.text.encode() for path, each in candidates.items()}

@@ -16,7 +16,7 @@ def folded(text: str) -> str:
 
 
 class Choices:
-    """The choices of a column: each as it is written, with its other spellings between commas."""
+    """The choices of a column. Each has its standard spelling, and other spellings separated by commas."""
 
     def __init__(self, spellings: Mapping[str, str]) -> None:
         self.choices = list(spellings)

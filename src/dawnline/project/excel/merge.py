@@ -17,12 +17,12 @@ from dawnline.project.yaml.patch import Plain, read_plain, rewrite, with_value
 
 
 def merged_text(source: SourceFile, wanted: dict[str, Plain]) -> str:
-    """A workbook does not keep whether a file says `after: a` or `after: [a]`. So it is compared with the file as that
-    would come back from a workbook, and only what differs from that is changed."""
+    """A workbook does not record whether a file says `after: a` or `after: [a]`. So the file is first converted to a
+    workbook and back, and only the values that differ from that result are changed."""
     written = read_plain(source)
     text = rewrite(source, _merge(written, _exported(written), wanted))
     result = written if text == source.text else read_plain(SourceFile(source.path, text))
-    # In these mappings, the order of the rows decides the order in which things are shown and started.
+    # In these mappings, the order of the rows decides the order in which entries are shown and started.
     for key_path in [("params",), *(("tasks", name, "params") for name in _at(wanted, ("tasks",))), ("tasks",)]:
         if len(order := list(_at(wanted, key_path))) > 1 and order != list(_at(result, key_path)):
             text = _reordered(SourceFile(source.path, text), key_path, order)
@@ -67,7 +67,7 @@ def _reordered(source: SourceFile, key_path: KeyPath, order: list[str]) -> str:
         text = _with_lines_moved(source, key_path, order)
         if (result := read_plain(SourceFile(source.path, text))) == document and list(_at(result, key_path)) == order:
             return text
-    # Entries that share a line are written again.
+    # Entries that share a line cannot be moved, so rewrite the whole mapping.
     emptied = rewrite(source, with_value(document, key_path, ""))
     return rewrite(
         SourceFile(source.path, emptied), with_value(document, key_path, {key: entries[key] for key in order})
@@ -75,7 +75,7 @@ def _reordered(source: SourceFile, key_path: KeyPath, order: list[str]) -> str:
 
 
 def _with_lines_moved(source: SourceFile, key_path: KeyPath, order: list[str]) -> str:
-    """Each entry takes along the comments above it. The empty lines between entries stay where they are."""
+    """Reorders entries together with the comments above them. The empty lines between entries stay in place."""
     node, _ = read_document(SourceFile("", source.text.removeprefix("\ufeff")), [], InvalidKeys()).find(key_path)
     lines = source.text.removesuffix("\n").split("\n")
     heads = {key: entry.line - 1 for key, entry in node.entries.items()}

@@ -66,7 +66,7 @@ def _find_sheets(present: dict[str, SheetFeatures], remarks: Remarks) -> dict[Sh
 
 
 def _cells(sheet: CalamineSheet, features: SheetFeatures) -> dict[int, _Cells]:
-    """By row from 0. A merged cell counts for each of its rows that holds anything else."""
+    """Returns the cells by row, from 0. A merged cell is repeated in each of its rows that has other values."""
     rows: dict[int, _Cells] = {}
     grid: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for number, values in enumerate(grid):
@@ -97,7 +97,7 @@ class _SheetReader:
         self._remarks = remarks
         self._headers: dict[int, str] = {}
         self._parts: dict[str, list[int]] = {}
-        """The columns that each key is read from: its own, and those that continue it."""
+        """The columns that each key is read from: its main column, and the continuation columns."""
 
     def rows(self, cells: dict[int, _Cells]) -> list[SheetRow]:
         filled = {number: row for number, row in cells.items() if not all(map(_is_blank, row.values()))}
@@ -127,7 +127,7 @@ class _SheetReader:
         return (column, 1) if column else None
 
     def _header_score(self, row: _Cells) -> int:
-        """Among rows that have all the required headers the first wins, so that none is taken for a title."""
+        """Scores a row. The first row with all required headers wins, so that a header is never skipped as a title."""
         keys = {found[0].key for value in row.values() if (found := self._column(value))}
         is_complete = len(keys) > 1 and all(each.key in keys for each in self._sheet.columns if each.is_required)
         return len(self._sheet.columns) if is_complete else len(keys)
@@ -143,7 +143,7 @@ class _SheetReader:
             if not (found := self._column(value)):
                 continue
             first = parts.setdefault((found[0].key, found[1]), index)
-            # A second column of comments is the user's own. It only gets a note that it is not read.
+            # A second column of descriptions or owners is the user's own. It is not read, and only gets a note.
             if first != index and found[0].key not in ("description", "owner"):
                 message = Message("excel.duplicate_column", other=xl_col_to_name(first))
                 self._remarks.refuse(self._place(number, index), message)

@@ -101,7 +101,7 @@ def in_order(remarks: Iterable[Diagnostic]) -> list[Diagnostic]:
 class SheetRow:
     sheet: Sheet
     sheet_name: str
-    """As the workbook spells it."""
+    """The sheet's name, as the workbook spells it."""
     columns: Mapping[str, tuple[str, str]]
     """The letters and the header of each column that the sheet has, by key."""
     number: int

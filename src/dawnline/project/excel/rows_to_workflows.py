@@ -103,7 +103,7 @@ class Decoder:
         self._copy(builder, at, row, "group")
         if row["position"]:
             numbers = re.split(r"\s*[,，]\s*", row["position"])
-            if len(numbers) not in (2, 4):  # Four give a width and a height too, which a task does not have.
+            if len(numbers) not in (2, 4):  # Four numbers include a width and a height, which a task does not have.
                 raise row.error("position", Message("excel.not_a_position", text=quote(row["position"])))
             builder.put((*at, "position"), [*numbers[:2]], row.place("position"))
         kind = layout.TYPE_OF_WORD[word]
@@ -131,7 +131,7 @@ class Decoder:
             builder.put((*at, kind.excel.type_with_command or kind.name), command, place)
 
     def _complete_task(self, row: SheetRow) -> None:
-        """Checks a task after its settings, which may give the command that its row lacks."""
+        """Checks a task after its settings are read, because they may supply the command that its row lacks."""
         if (word := self._kinds.pop((row["workflow"], row["task"]), None)) is None:
             return
         builder, at = self._builder(row), self._task(row)
@@ -182,7 +182,7 @@ def read_script(row: SheetRow, language: str, has_file: Callable[[str], bool], r
     written = text.replace("\\", "/")
     root = _ROOT.match(written)
     steps = written[root.end() if root else 0 :].split("/")
-    # A path from another machine begins with folders that are above the project here.
+    # A path from another machine may start with folders above the project, so try it without them.
     paths = ["/".join(steps[start:]) for start in range(len(steps) if root else 1)]
     if found := next(filter(has_file, paths), None):
         if found != text:

@@ -1,4 +1,4 @@
-"""The workflows' files that a project has, and the choice of some of them."""
+"""Lists a project's workflow files, and selects some of them by name or folder."""
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping
@@ -20,7 +20,7 @@ _LONGEST_NAME_BYTES = 255
 
 
 class WorkflowSources:
-    """A project's files, as one caller sees them. With a cache, a check loads only what has changed since."""
+    """A project's files, as one caller sees them. With a parse cache, a check loads only the changed files."""
 
     def __init__(self, source: FileSource, sees: Sees | None = None, cache: ParseCache | None = None) -> None:
         self._source, self._cache = source, cache
@@ -28,7 +28,7 @@ class WorkflowSources:
         self.sees: Sees = sees or (lambda _: True)
         self.loader = Loader(source)
         self.paths: dict[str, list[str]] = {}
-        """By the workflow's name. More than one is a problem of the project's."""
+        """The paths by workflow name. A name with several paths is a problem in the project."""
         for path in filter(self.sees, self.loader.workflow_paths()):
             self.paths.setdefault(workflow_name(path), []).append(path)
 

@@ -37,7 +37,7 @@ _OTHERWISE = Choices({"skip": "跳过,跳过并执行下游", "fail": "失败,�
 
 @dataclass
 class WorkflowBuilder:
-    """Values are put in their long forms, so that several rows can add to one."""
+    """Builds one workflow. Values are kept in their long forms, so that several rows can add to the same value."""
 
     name: str
     row: SheetRow
@@ -45,9 +45,9 @@ class WorkflowBuilder:
     keys: dict[str, Plain] = field(default_factory=dict)
     origins: dict[Keys, CellLocation] = field(default_factory=dict)
     name_origins: dict[Keys, CellLocation] = field(default_factory=dict)
-    """Where a key was typed, if that is not the cell of its value."""
+    """The cell that holds a key's name, if that differs from the cell of its value."""
     is_complete: bool = True
-    """False once one of its rows has been left out because of a problem."""
+    """False if one of the workflow's rows was left out because of a problem."""
 
     def get(self, *keys: str) -> Plain:
         return value_at(self.keys, keys)
@@ -82,7 +82,7 @@ class WorkflowBuilder:
         )
 
     def document(self) -> dict[str, Plain]:
-        """In the short forms and the order in which a person would write it."""
+        """Returns the document in the short forms and the key order that a person would use."""
         keys = _shortened(self.keys)
         if isinstance(defaults := keys.get("defaults"), dict):
             keys["defaults"] = _shortened(defaults)
@@ -158,7 +158,7 @@ def _read_bound(builder: WorkflowBuilder, bound: str, zone: str, remarks: Remark
     with suppress(InputError):
         zone = parse_zone(str(builder.get("timezone") or zone)).key
     moment = parse_time(text, parse_zone(zone))
-    # A cell that holds a date cannot be told from one that holds its midnight.
+    # A cell that holds a date looks the same as a cell that holds midnight of that date.
     if moment.time() == time():
         return str(moment.date())
     day = _business_date(builder, bound, moment, zone) or moment.date()
@@ -168,7 +168,7 @@ def _read_bound(builder: WorkflowBuilder, bound: str, zone: str, remarks: Remark
 
 def _business_date(builder: WorkflowBuilder, bound: str, moment: datetime, zone: str) -> date | None:
     keys = {key: builder.get(key) for key in ("schedule", "lag")} | {"timezone": zone, "tasks": {}}
-    # A calendar of the space's own is not known here. It only skips dates, so the bound is right without it.
+    # The space's own calendars are not known here. A calendar only skips dates, so the bound is right without it.
     for calendar in (builder.get("calendar"), None):
         with suppress(ValueError):
             timetable = Workflow.model_validate(keys | {"calendar": calendar}).timetable
@@ -179,7 +179,7 @@ def _business_date(builder: WorkflowBuilder, bound: str, moment: datetime, zone:
 
 
 def read_setting(builder: WorkflowBuilder, at: KeyPath, row: SheetRow, remarks: Remarks) -> None:
-    """`at` leads to the task, and is empty for the workflow."""
+    """`at` is the key path of the task, and is empty for a setting of the workflow."""
     match row.word("kind"):
         case layout.INPUT:
             _read_input(builder, at, row)

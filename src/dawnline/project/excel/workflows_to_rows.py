@@ -1,4 +1,4 @@
-"""From a workflow's file, as it is written, to rows. What no column can hold exactly becomes a setting."""
+"""Converts a workflow's file, as it is written, to rows. A value that no column holds exactly becomes a setting."""
 
 import re
 from collections.abc import Iterator
@@ -207,7 +207,7 @@ def _plain_mapping(value: Plain) -> _Keys:
 
 
 def _is_step(key: str) -> bool:
-    """Whether a key can stand between the dots of a setting's name."""
+    """Whether a key can be one part of a setting's dotted name."""
     return fits(key) and "." not in key and "\n" not in key
 
 

@@ -1,6 +1,6 @@
 """A project's datasets and transforms.
 
-A file that uses them looks them up with questions, and the parse cache keeps the answers. The file need not be loaded
+Each lookup that a file makes is called a question, and the parse cache keeps its answer. The file need not be loaded
 again while it is unchanged and each question still has the same answer.
 """
 
@@ -36,7 +36,7 @@ class DatasetLibrary:
         self.contents = contents
         self.params = space.form.params
         self.paths: dict[str, dict[str, str]] = {DATASETS_FOLDER: {}, TRANSFORMS_FOLDER: {}}
-        """By folder and name."""
+        """The paths of the files, by folder and name."""
         self.tables: dict[TableRef, str] = {}
         """The name of each table's dataset."""
         self.entries: dict[str, CachedEntry] = {}
@@ -147,7 +147,7 @@ class DatasetLibrary:
                 lookup.exists(DATASETS_FOLDER, source_name, transform.node.find(("inputs", key))[0])
             for key, output in transform.form.outputs.items():
                 node = transform.node.child("outputs").child(key)
-                if output.dataset:  # Or else each task may say where it goes.
+                if output.dataset:  # Without a dataset here, each task may choose its own.
                     lookup.exists(DATASETS_FOLDER, output.dataset, node.child("dataset"))
                 if isinstance(output.sql, ScriptFile):
                     lookup.script(output.sql.file, node.entries.get("sql", node))

@@ -19,40 +19,40 @@ COMMON_DEFAULTS = ("retry", "timeout", "join", "disabled", "allow_failure", "lat
 
 
 class SpaceForm(Model):
-    """dawnline.yaml: what a team's workflows share."""
+    """dawnline.yaml: the settings that all workflows of a space share."""
 
     space: Name = "default"
     """The space's name."""
     description: Text = ""
-    """What it is for, shown in the list of spaces."""
+    """The space's purpose, shown in the list of spaces."""
     timezone: ZoneName = "UTC"
-    """The zone of schedules and dates, such as Asia/Shanghai."""
+    """The time zone of schedules and dates, such as Asia/Shanghai."""
     workdir: Text = "."
-    """Where tasks run, from the folder of this file."""
+    """The working directory of tasks, relative to the folder of this file."""
     priority: Priority = 0
-    """Lower goes first, among spaces."""
+    """The priority among spaces. A lower number runs first."""
     limits: Limits = Limits()
-    """How much of the space's work runs at once."""
+    """The limits on how many of the space's tasks and instances run at once."""
     run_as: OsUser | None = None
-    """The OS user that its tasks run as. Only a server administrator may set it."""
+    """The OS user that runs the space's tasks. Only a server administrator may set it."""
     queue: OwnQueue | None = None
-    """The queue whose workers run all its tasks. Only a server administrator may set it."""
+    """The queue whose workers run all the space's tasks. Only a server administrator may set it."""
     trusted: bool = False
-    """Its developers may write what runs under the server's own account. Only a server administrator may set it."""
+    """Lets the space's developers run code under the server's OS account. Only a server administrator may set it."""
     params: Params = Field(default_factory=dict)
-    """Values for every workflow."""
+    """The parameters of every workflow in the space."""
     defaults: dict[str, object] = Field(default_factory=dict)
-    """Keys for every task that neither sets them nor gets them from its workflow."""
+    """Default keys for every task. The task's own keys and its workflow's `defaults` override them."""
     default_connection: Name = WAREHOUSE
-    """The connection of a SQL task that names none."""
+    """The connection of a SQL task that names no connection."""
     connections: dict[Name, Connection | None] = Field(default_factory=dict)
     """Databases, by name. `warehouse` is the embedded DuckDB, and takes only `limit`."""
     calendars: dict[Name, WrittenCalendar] = Field(default_factory=dict)
-    """Calendars of your own, which a workflow names as it would a country."""
+    """Your own calendars, by name. A workflow uses such a name in `calendar`, like the code of a country."""
     alerts: AlertRules = ()
-    """Who hears of the troubles of every workflow."""
+    """The alert rules for every workflow in the space."""
     environments: dict[Name, Environment | None] = Field(default_factory=dict)
-    """What differs from server to server, by the name that each has in DAWNLINE_ENV."""
+    """Settings that differ between servers. A server uses the environment that its DAWNLINE_ENV names."""
 
 
 def _on_datasets(value: object) -> object:
@@ -70,18 +70,18 @@ class WorkflowForm(WorkflowKeys):
     on_datasets: Annotated[
         OnDatasets | None, BeforeValidator(_on_datasets, json_schema_input_type=OnDatasets | list[str] | str | bool)
     ] = None
-    """Run it for a business date when these were updated for that date. `true` is what its first tasks read."""
+    """Runs a business date when these datasets are updated for it. `true` means the datasets the first tasks read."""
     defaults: dict[str, object] = Field(default_factory=dict)
-    """Keys for each of its tasks that does not set them."""
+    """Default keys for the workflow's tasks. A task's own keys override them."""
     tasks: dict[str, object] = Field(default_factory=dict)
     """The tasks, by name."""
 
 
 class TaskForm(TaskKeys):
-    """What a task of any type may say."""
+    """The keys that all task types share."""
 
     outputs: Outputs = Field(default_factory=dict)
-    """The values that it hands to every task downstream: names, or `{name: result}` and `{name: duration}`."""
+    """The values that the task passes to all downstream tasks: names, `{name: result}` or `{name: duration}`."""
 
 
 @cache
@@ -92,7 +92,7 @@ def written_types() -> dict[str, TaskType]:
 
 @cache
 def task_form(type_name: str) -> type[TaskForm]:
-    """A task of one type: the common keys and the type's own, side by side."""
+    """Returns the model of a task of one type, which has the common keys and the type's own keys."""
     bases: tuple[type[Model], ...] = (TaskForm, task_types()[type_name].settings)
     return cast(type[TaskForm], create_model(f"{type_name.title()}Task", __base__=bases))
 

@@ -42,7 +42,7 @@ class FileReader:
         self._total = 0
 
     def source(self, path: str, limit: int) -> SourceFile:
-        """Reads a text file. Drops a byte order mark and uses Unix line ends, or bash would read them as text."""
+        """Reads a text file. Removes a byte order mark and Windows line ends, which bash would treat as text."""
         data = self.read(path, limit)
         try:
             return SourceFile(path, data.decode().removeprefix("\ufeff").replace("\r\n", "\n"))

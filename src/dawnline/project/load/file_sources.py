@@ -15,7 +15,7 @@ from dawnline.messages import Message
 from dawnline.model.fields import NEVER_PUBLISHED, quote
 
 MAX_ENTRIES = 100_000
-"""The most files and folders that one search looks at."""
+"""The maximum number of files and folders that one search examines."""
 MAX_LISTED_BYTES = 32 * 2**20
 
 Listing = dict[str, bool]
@@ -30,7 +30,7 @@ class FileSource(ABC):
 
     def __init__(self, root: Path | None = None) -> None:
         self.root = root
-        """The project's folder, if it has one. Only then is a `workdir` looked for."""
+        """The project's folder on disk, if there is one. Without it, `workdir` is not checked."""
         self.listings: dict[str, Listing] = {}
         """Every folder that has been listed."""
         self._entries = 0
@@ -143,7 +143,7 @@ class FolderSource(FileSource):
     def locate(self, path: str) -> str:
         """Returns the real path on disk."""
         folder, _, name = path.rpartition("/")
-        if folder not in self._real_folders:  # Resolving it for each file would take longer than reading the files.
+        if folder not in self._real_folders:  # Resolving the folder for each file would take longer than the reads.
             self._real_folders[folder] = os.path.realpath(f"{self._real_root}/{folder}").rstrip("/")
         real = f"{self._real_folders[folder]}/{name}"
         if name in ("", ".", "..") or posixpath.islink(real):
@@ -216,5 +216,5 @@ def is_ignored(name: str) -> bool:
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # A loop of links. Reading it as a file reports that.
+    except OSError:  # A loop of links. It is reported when it is read as a file.
         return False

@@ -1,4 +1,4 @@
-"""Loads a project's files into definitions."""
+"""Loads a project's files one at a time, and holds the loaded project."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -127,7 +127,7 @@ class Loader:
         return read_workflow(workflow_name(path), path, self.library, self.problems, {})
 
     def workflow_again(self, path: str, auto: Auto | None) -> WorkflowFile:
-        """Loads a workflow whose problems and size are already counted. `auto` is what `depends_on: auto` means."""
+        """Reloads a workflow whose problems and size are already counted. `auto` is its `depends_on: auto` result."""
         return read_workflow(workflow_name(path), path, self.library, [], auto or {}, is_counted=True)
 
     def report_duplicate_name(self, path: str, first: str) -> None:

@@ -22,7 +22,7 @@ class WholeTable(NamedTuple):
     statement: int
     """The index of the effect in its task."""
     is_passed_on: bool
-    """The workflow fills another table from it. If no other workflow reads it, it is a staging table.
+    """The workflow fills another table from this table. If no other workflow reads it, it is a staging table.
 
     A file counts as passed on if the workflow reads it at all, or if a script writes it.
     """
@@ -36,13 +36,13 @@ class RefilledTable(NamedTuple):
     users: frozenset[str]
     """The tasks that need the rows that an earlier task has left in the table."""
     appenders: frozenset[str]
-    """The users that would add their rows twice without the earlier task."""
+    """The `users` that would add their rows twice without the earlier task."""
     holds_one_date: bool
     is_passed_on: bool
 
 
 def whole_tables(workflow: Workflow, trace: Trace) -> list[WholeTable]:
-    """Returns the tables and files that hold only one date, and their copies. A name with the date is not included."""
+    """Returns the tables and files that hold only one date, and their copies. Skips names that contain the date."""
     found: list[WholeTable] = []
     for task in topological_order(workflow.tasks):
         spec = workflow.tasks[task]
@@ -108,7 +108,7 @@ def _needs_rows(effects: list[TableEffect], table: TableRef) -> bool:
 
 
 def duplicating_writes(workflow: Workflow, trace: Trace) -> Iterator[tuple[str, int, TableRef]]:
-    """Yields the task, the index and the table of each statement that a rerun would make add its rows again."""
+    """Yields the task, the index and the table of each statement that would add duplicate rows in a rerun."""
     for task, effects in trace.items():
         for index, effect in enumerate(() if workflow.tasks[task].disabled else effects):
             for table, how in effect.writes:

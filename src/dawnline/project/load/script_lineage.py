@@ -20,7 +20,7 @@ _ANY_CONNECTION = "*"
 
 
 def as_script_names_it(table: TableRef) -> TableRef:
-    """The text of a script does not say which database a table is in."""
+    """Drops the table's connection and schema, because a script's text does not say which database a table is in."""
     return table if table.connection == FILES else TableRef(_ANY_CONNECTION, table.name.rpartition(".")[2])
 
 
@@ -42,7 +42,7 @@ def with_guesses(definition: Definition, blobs: Mapping[str, bytes], trace: Trac
         writes = [Write(file, use) for file, use in uses.items() if use != "read"]
         found[name] = [TableEffect(reads, writes, is_dated=is_dated)] if reads or writes else []
     for reader in trace:
-        # A script that only names a file is taken to write it, if SQL or a sync later loads that file.
+        # Assume that a script writes a file that it names, if SQL or a sync later loads that file.
         files = {table for effect in found[reader] for table in effect.reads if table.connection == FILES}
         for name in sorted(ancestors(workflow.tasks, reader) & (tasks.keys() - trace.keys())) if files else ():
             known = written.union(write.table for effect in found[name] for write in effect.writes)

@@ -1,4 +1,4 @@
-"""Loads dawnline.yaml, and writes out its calendars in the workflows that name them."""
+"""Loads dawnline.yaml, and copies its calendars into the workflows that name them."""
 
 import posixpath
 from collections.abc import Iterator
@@ -128,7 +128,7 @@ def _check_connections(space: Space, node: YamlNode, validator: Validator) -> No
 
 
 def with_named_calendar(document: YamlNode, space: SpaceFile, validator: Validator) -> YamlNode:
-    """Returns the workflow's document with the named calendar written out. A country's name is left as it is."""
+    """Returns the workflow's document with the named calendar copied in. A country's name is left unchanged."""
     node = document.child("calendar")
     own = _calendar_keys(node)
     written = own.pop("name", node).value

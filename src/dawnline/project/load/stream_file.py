@@ -22,9 +22,9 @@ from dawnline.sql.binding.render import unfilled_in_sql
 class StreamFile(NamedTuple):
     path: str
     definition: StreamDefinition | None
-    """None if it has a problem."""
+    """None if the file has a problem."""
     inputs: tuple[str, ...] = ()
-    """The paths of its script and jars."""
+    """The paths of the stream's script and jars."""
 
 
 def read_stream(node: YamlNode, validator: Validator, space: SpaceFile, contents: FileReader) -> StreamFile:

@@ -141,7 +141,7 @@ class TaskReader:
 
 @cache
 def _own_key_model(kind: TaskType) -> type[Model]:
-    """Returns a model of only the type's own key, because the other keys are not there before the expansion."""
+    """Returns a model of only the type's own key, because `expand` adds the other keys later."""
     field = kind.settings.model_fields[kind.name]
     return create_model(kind.name, __base__=Model, **{kind.name: (field.annotation, field)})  # type: ignore[call-overload,no-any-return]
 
@@ -158,7 +158,7 @@ def _assemble(common: TaskForm, type_name: str, settings: dict[str, JsonValue], 
     values = {key: getattr(common, key) for key in _COMMON_KEYS}
     values["outputs"] = tuple(common.outputs)
     measures = {name: measure for name, measure in common.outputs.items() if measure}
-    # Its parts are validated already.
+    # The task's parts are validated already.
     return Task.model_construct(type=type_name, settings=settings, measures=measures, **values, **derived)
 
 

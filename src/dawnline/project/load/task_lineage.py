@@ -31,7 +31,7 @@ def trace(space: Space, definition: Definition, blobs: Mapping[str, bytes], give
 
 
 def _with_outputs(workflow: Workflow, task: str, given: Mapping[str, Param]) -> dict[str, Param]:
-    """An output of an earlier task may differ from date to date, as a date does."""
+    """Treats outputs like dates, because an earlier task's output may differ from one business date to the next."""
     return dict.fromkeys(workflow.output_sources(task), _OUTPUT) | with_given(workflow.params_for(task), given)
 
 
@@ -63,7 +63,7 @@ def _written_by_date(effect: TableEffect) -> Iterator[TableRef]:
 
 
 class TableProducers:
-    """For one space. A sub-workflow's tables count as its caller's, because nothing can depend on a call."""
+    """Finds the writers of a space's tables. A caller owns its sub-workflows' tables: nothing can depend on a call."""
 
     def __init__(self, peers: Mapping[str, WorkflowSummary], tables: Mapping[str, Tables]) -> None:
         self._peers = peers
@@ -93,16 +93,16 @@ class TableProducers:
                     yield writer, table
 
     def auto(self, reader: str, added: Iterable[str]) -> Auto:
-        """Returns the dependencies that `auto` adds. `added` are those that it added to the reader's summary before."""
+        """Returns the dependencies that `auto` adds. `added` has those that it added to the reader's summary before."""
         peer = self._peers[reader]
         written = self.named(peer, {need[1] for need in peer.needs}.difference(added))
         writers = {writer for writer, _ in self.supplies(reader)}.difference(written)
         return {name: self.is_seed(name, reader) for name in sorted(writers)}
 
     def is_seed(self, writer: str, reader: str) -> bool:
-        """Whether one success of a writer that is never scheduled is all that a scheduled reader can wait for.
+        """Whether a scheduled reader should wait for only one success of a writer that has no schedule.
 
-        False if a table gets each date's rows only from that writer, because then somebody starts it for every date.
+        False if a table gets each date's rows only from that writer, because then a user starts it for every date.
         """
         if self._is_scheduled(writer) or not self._is_scheduled(reader):
             return False

@@ -26,7 +26,7 @@ from dawnline.tasks.registry import has_lineage
 from dawnline.tasks.shell import label_task
 
 AUTO = "auto"
-"""In `depends_on`: the workflows that fill the tables that it reads."""
+"""The keyword in `depends_on` for all workflows that fill the tables that this workflow reads."""
 
 _WORKFLOW_KEYS = [key for key in WorkflowForm.model_fields if key in Workflow.model_fields and key != "tasks"]
 
@@ -35,13 +35,13 @@ _WORKFLOW_KEYS = [key for key in WorkflowForm.model_fields if key in Workflow.mo
 class WorkflowFile:
     name: str
     path: str
-    """In the project."""
+    """The file's path in the project."""
     definition: Definition
     node: YamlNode = field(repr=False, compare=False)
     """The position of each of the workflow's values. Some are in dawnline.yaml."""
     invalid_keys: InvalidKeys = field(repr=False, compare=False)
     size: int
-    """The bytes that it counts towards the project's size limit, without the files that it names."""
+    """The bytes that count towards the project's size limit, without the files that the workflow names."""
     scripts: list[str]
     patterns: list[str]
     answers: Answers
@@ -112,10 +112,10 @@ def read_workflow(
     values["params"] = params
     if "timezone" not in form.model_fields_set:
         values["timezone"] = space.form.timezone
-    workflow = Workflow.model_construct(tasks=tasks, **values)  # Its parts are validated already.
+    workflow = Workflow.model_construct(tasks=tasks, **values)  # The parts are validated already.
     definition = Definition(workflow=workflow, files=contents.manifest(scripts, patterns))
     effects: Trace | None = None
-    # SQL is slow to parse, and unless there are datasets the definition is the same without.
+    # SQL is slow to parse, and the lineage changes the definition only if the project has datasets.
     if not any(map(has_lineage, tasks.values())):
         effects = {}
     elif lookup.has_datasets():
@@ -183,7 +183,7 @@ def _with_datasets(
 ) -> Workflow:
     """Adds the datasets that the tasks update, and those that start the workflow.
 
-    `first` are the tasks that were written without `after`, and `node` is the place of `on_datasets`.
+    `first` are the tasks that were written without `after`, and `node` is the position of `on_datasets`.
     """
     tasks = workflow.tasks | {name: _updating(workflow.tasks[name], trace, name, lookup) for name in trace}
     starts = workflow.on_datasets

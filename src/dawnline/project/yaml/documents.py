@@ -25,7 +25,7 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 # The type stubs lack the marks of the C parser's events.
 _Event = Any
-# Pasted characters that change how a file is read. In quotes and `|` blocks they are the user's text.
+# Pasted characters can change how a file is read. They are allowed in these keys, in quotes and in `|` blocks.
 _FREE_TEXT = (("description",), ("owner",))
 _LINE_BREAK = re.compile(f"[{LINE_BREAKS}]")
 # The last group of each branch holds the character.
@@ -43,7 +43,7 @@ _IN_FLOW_TEXT = re.compile(r"[!-~]([\uff0c\u3001]) ?[!-~]|\A[\w.-]+(\uff1a) ?[!-
 
 def read_document(source: SourceFile, problems: list[Diagnostic], invalid_keys: InvalidKeys) -> YamlNode:
     """Reports a repeated key in `problems` and goes on. Raises `ProjectError` if the file cannot be parsed."""
-    if match := _LINE_BREAK.search(source.text):  # YAML ends a line at these, and editors do not show that.
+    if match := _LINE_BREAK.search(source.text):  # YAML ends a line at these characters, but editors do not.
         raise ProjectError([_pasted_character(source, source.text.count("\n", 0, match.start()), match[0])])
     try:
         return _Composer(source, problems, invalid_keys).document()
@@ -67,7 +67,7 @@ class _Composer:
         self._problems = problems
         self._invalid_keys = invalid_keys
         self._next: Any = yaml.CBaseLoader(source.text).get_event
-        self._anchors: dict[str, _Anchored | None] = {}  # None until its value has been read to the end
+        self._anchors: dict[str, _Anchored | None] = {}  # None while the anchor's value is still being read.
         self._values = 0
         self._characters = 0
         self._deepest = 0
@@ -159,7 +159,7 @@ class _Composer:
         return key
 
     def _check_characters(self, event: _Event, keys: Keys) -> None:
-        """Checks an unquoted text. A pasted character can change the structure of what follows, so reading ends."""
+        """Checks an unquoted text. A pasted character can change the structure of the rest, so it stops the reading."""
         match = _IN_PLAIN_TEXT.search(event.value) or (self._is_in_flow and _IN_FLOW_TEXT.search(event.value))
         if match and keys[-1:] not in _FREE_TEXT:
             char, first, lines = match[match.lastindex or 0], event.start_mark.line, self._source.lines

@@ -91,10 +91,10 @@ def rewrite(source: SourceFile, document: Plain) -> str:
         return source.text
     if text and not text.endswith("\n"):
         text += "\n"
-        # The added line end changes a block scalar at the end of the file. That alone must not rewrite it.
+        # A new final line end changes a block scalar at the end of the file. Do not rewrite the scalar only for that.
         after = read_plain(SourceFile(source.path, text))
         document, before = _with_final_line_end(before, after, document), after
-    # A block scalar would swallow an indented comment that follows it. Quotes are used in that case.
+    # A block scalar would include an indented comment that follows it. Quotes are used in that case.
     edited = _edited(text, before, document, may_block=True) or _edited(text, before, document, may_block=False)
     if edited is None:
         raise InputError(Message("yaml.cannot_patch", path=source.path))

@@ -14,14 +14,14 @@ _Event = Any
 @dataclass
 class TextSpan:
     lead: int
-    """The position of its key or dash. For an item in brackets, it equals `start`."""
+    """The position of the value's key or dash. For an item in brackets, it equals `start`."""
     gap: int
     """The position after the key's colon, or after the dash."""
     start: int
     end: int
     in_brackets: bool
     style: str = ""
-    """Its first character, if that is one of `"'|>[{*`."""
+    """The value's first character, if that is one of `"'|>[{*`."""
     parts: dict[str | int, "TextSpan"] = field(default_factory=dict)
     """The children that are written here, without those that an alias or "<<" adds."""
 
@@ -30,7 +30,7 @@ class TextSpan:
 
     @property
     def is_block(self) -> bool:
-        """Whether it is laid out by indentation."""
+        """Whether the value is in block style, which uses indentation instead of brackets."""
         return self.style in ("|", ">") or (bool(self.parts) and not self.style)
 
 

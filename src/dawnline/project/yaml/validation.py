@@ -1,4 +1,4 @@
-"""Validates nodes against models, and words pydantic's errors for users.
+"""Validates nodes against models, and turns pydantic's errors into messages for users.
 
 The valid part of a node is kept, so that later checks can still run.
 """
@@ -33,7 +33,7 @@ _EXPECTED_TYPES = {
     "tuple": "list",
     "list": "list",
 }
-"""By the first word of pydantic's error type."""
+"""The keys are the first word of pydantic's error type."""
 _BOUNDS = ("greater_than", "greater_than_equal", "less_than", "less_than_equal")
 
 
@@ -46,7 +46,7 @@ class Validator:
     invalid_keys: InvalidKeys = field(default_factory=InvalidKeys)
 
     def report(self, node: YamlNode, problem: str | InputError, keys: Keys | None = None) -> None:
-        """Reports a problem at the node. A `ProjectError` has its own places."""
+        """Reports a problem at the node. A `ProjectError` keeps its own positions."""
         self.problems += problem.problems if isinstance(problem, ProjectError) else [node.problem(str(problem), keys)]
 
     def validate(self, model: type[_M], node: YamlNode, at: Keys = ()) -> tuple[_M | None, YamlNode]:

@@ -40,7 +40,7 @@ _RECORD_USE_SECONDS = 60
 
 
 class AuthMiddleware:
-    """`token` and `grant` are the home's. Other tokens are read for each request, so a revocation applies at once."""
+    """`token` and `grant` belong to the home. Other tokens are read for each request, so revoking applies at once."""
 
     def __init__(self, app: ASGIApp, token: str, grant: TokenGrant, context: AppContext) -> None:
         self._next = app
@@ -58,7 +58,7 @@ class AuthMiddleware:
         try:
             is_open = scope["path"] in OPEN_PATHS or is_static(scope["path"])
             credentials = _ANONYMOUS_CALLER if is_open else await self._identify(request)
-        except OperationalError:  # Its text names the database's host and user, which an unknown caller must not see.
+        except OperationalError:  # The error names the database's host and user, which an unknown caller must not see.
             return refusal(503, Message("api.token_not_checked"))
         if credentials is None:
             return refusal(401, Message("api.unauthenticated"), {"WWW-Authenticate": "Bearer"})

@@ -26,7 +26,7 @@ _EDITS = {
 
 
 def body_limit(path: str, role: str, caller: Caller) -> int:
-    """`role` is the token's. A caller gets a route's larger limit only if they may use that route in some space."""
+    """`role` is the token's. A route's larger limit applies only if the caller may use that route in some space."""
     route = path.removeprefix(PREFIX)
     if role == "worker":
         return _WORKER

@@ -21,7 +21,7 @@ class BytesResponse(Response):
 
 
 def locale_of(request: HTTPConnection) -> Locale:
-    """The console names its language. A caller that names none gets the wording for the command line."""
+    """The console sends its language. A caller that sends no language gets the wording for the command line."""
     language = request.headers.get("accept-language", "").lower()
     return "zh" if language.startswith("zh") else "en" if language else "cli"
 

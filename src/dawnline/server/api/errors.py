@@ -34,7 +34,7 @@ _LONG_LINE = re.compile(r"^(.{1000}).{100,}(.{500})$", re.MULTILINE)
 
 class ErrorResponse(View):
     error: str
-    """The cause, in words. Nothing has changed."""
+    """The reason for the error, in words. The request has changed nothing."""
     code: str | None = None
     """Identifies the message in every language, such as `fields.not_a_name`."""
     lacking: list[str] | None = None
@@ -42,7 +42,7 @@ class ErrorResponse(View):
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    # The message may quote text of any length, or that is not UTF-8. Keep the end of a line: it has the fix.
+    # The message may quote very long or invalid text. Keep the end of a long line, because it explains the fix.
     text = _LONG_LINE.sub(r"\1 … \2", localize(message)).encode(errors="backslashreplace").decode()
     return JSONResponse({"error": text, "code": code_of(message)}, status, headers)
 
@@ -55,7 +55,7 @@ def add_error_handlers(app: FastAPI) -> None:
 
 
 async def _handle_error(request: Request, error: Exception) -> JSONResponse:
-    with using_locale(locale_of(request)):  # The handler of `Exception` runs outside the middleware that sets this.
+    with using_locale(locale_of(request)):  # The handler of `Exception` runs outside the locale middleware.
         return _error_response(request, error)
 
 
@@ -87,7 +87,7 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
             hidden = len(problems) - _MAX_PROBLEMS
             more = [Message("errors.and_more", count=hidden)] if hidden > 0 else []
             return refusal(400, join("\n", [*map(_describe, problems[:_MAX_PROBLEMS]), *more]))
-        case UnicodeEncodeError():  # JSON can spell half of a surrogate pair.
+        case UnicodeEncodeError():  # JSON can contain half of a surrogate pair.
             return refusal(400, Message("api.not_utf8", text=quote(error.object)))
         case HTTPException(status_code=400):
             return refusal(400, Message("api.unreadable_body"))

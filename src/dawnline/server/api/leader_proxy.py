@@ -27,12 +27,12 @@ _LEADER_WAIT_SECONDS = LEASE_SECONDS + 4
 
 
 class LeaderProxy:
-    """A request waits through a change of leader. It keeps its own credentials, which the leader checks again."""
+    """A request waits while the leader changes. It keeps its own credentials, which the leader checks again."""
 
     def __init__(self, app: ASGIApp, leadership: Leadership) -> None:
         self._app = app
         self._leadership = leadership
-        limits = httpx.Limits(max_connections=None, keepalive_expiry=2)  # Sooner than the leader closes them.
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=2)  # Expire before the leader closes them.
         no_jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # Never send one caller's cookie for another.
         self._http = httpx.AsyncClient(
             cookies=no_jar,
@@ -52,14 +52,14 @@ class LeaderProxy:
                 await self._app(scope, receive, send)
                 return
             except NotLeadingError as error:
-                if not is_read:  # Its body has been read, and a part of it may have been carried out.
+                if not is_read:  # The body has been read, and the request may be partly done.
                     await refusal(503, str(error))(scope, receive, send)
                     return
         with suppress(ClientDisconnect):
             await (await self._leader_response(request) or self._app)(scope, receive, send)
 
     async def _leader_response(self, request: Request) -> Response | None:
-        """The leader's answer, or None if this server has become the leader before it read the request."""
+        """Returns the leader's response, or None if this server became the leader before it read the request."""
         deadline, was_sent = time.monotonic() + _LEADER_WAIT_SECONDS, False
         while _RELAYED not in request.headers and time.monotonic() < deadline:
             if self._leadership.term is not None:

@@ -22,7 +22,7 @@ class ReadinessCheck:
         self._check: asyncio.Future[bool] | None = None
 
     async def problem(self) -> str | None:
-        """Says why the server is not ready. The caller has no token, so it names no path and no database error."""
+        """Says why the server is not ready. The caller has no token, so the text has no path and no database error."""
         engine = self._app.engine
         if engine.disk_problem:
             return Message("api.not_ready_disk")

@@ -23,7 +23,7 @@ class ServerAddress(NamedTuple):
     pid: int
     timer: bool
     environment: str = ""
-    """The digest of the variables that its tasks inherit."""
+    """The digest of the environment variables that the engine's tasks inherit."""
 
 
 def environment_digest() -> str:

@@ -43,7 +43,7 @@ def _open(home: Home) -> Database:
     refuse_newer_home(home)
     database = create_engine(URL.create("sqlite", database=str(home.database)), poolclass=StaticPool)
     with database.connect() as connection:
-        # In this mode SQLite keeps the index of its write-ahead log in memory, so reading needs no room on the disk.
+        # In this mode SQLite keeps the index of its write-ahead log in memory, so reading needs no free disk space.
         connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE")
         refuse_newer(connection, str(home.database))
     return database

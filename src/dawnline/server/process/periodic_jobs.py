@@ -78,7 +78,7 @@ def _report_missed(app: AppContext, monitor: DeadlineMonitor, _: threading.Event
         now = time.time()
         if not monitor.has_passed_any(now):
             return
-        app.engine.flush()  # Whatever ended before now is then stored.
+        app.engine.flush()  # Stores everything that has ended until now.
         with app.database.begin() as connection:
             monitor.missed(connection, now, partial(_record, app))
 

@@ -42,9 +42,9 @@ from dawnline.store.queries import reads
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 15
-"""How long an engine without a timer stays, once it has no work and no requests."""
+"""How long an engine without a timer keeps running when it has no work and no requests."""
 _GRACE_SECONDS = 20
-"""How long the requests that are under way at a stop get to be answered."""
+"""How long running requests may take to finish when the server stops."""
 _BACKGROUND_GRACE_SECONDS = 5
 _TICKS_PER_CHECK = 10
 _SWITCH_SECONDS = 0.0005
@@ -82,7 +82,7 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter)
 
     def _has_lost_home(self) -> bool:
-        """An engine that continued would overwrite the logs and results of a new home at the same path."""
+        """Whether the home was removed or moved. The engine could then overwrite the files of a new home there."""
         try:
             lost = not os.path.samestat(self._app.home.lock.stat(), self._lock)
         except OSError:
@@ -103,7 +103,7 @@ class _Server(uvicorn.Server):
 def serve_in_foreground(
     home: Home, host: str, port: int, advertise: str | None, on_ready: Callable[[str, AppContext], None]
 ) -> None:
-    """All checks come before the take-over, so that a refusal leaves a background engine running."""
+    """Runs all checks before taking the home's lock, so that a refusal leaves a background engine running."""
     settings = read_settings()
     if settings.broker_url:
         broker_url(settings.broker_url)
@@ -124,14 +124,14 @@ def serve(
     advertise: str | None = None,
     on_ready: Callable[[str, AppContext], None] | None = None,
 ) -> None:
-    """Returns when it is told to stop or, without a timer, when it has been idle for a while."""
+    """Runs until the server is told to stop or, without a timer, until it has been idle for a while."""
     settings, location = read_settings(), locate(home)
     broker = broker_url(settings.broker_url) if settings.broker_url else None
     with ExitStack() as stack:
         stack.enter_context(keeping_log(settings, home.engine_log))
         disk = DiskMonitor(home, settings.min_free_mb, keeps_reserve=timer)
         refuse_newer_home(home)
-        if is_full(home.root, 2**20):  # Freeing the reserve lets the database open.
+        if is_full(home.root, 2**20):  # Free the reserved disk space, so that the database can open.
             disk.check()
         database = open_state(home, location)
         _check_environment(location, settings.env)
@@ -145,10 +145,10 @@ def serve(
         alerting = AlertService(home, database, engine, settings.public_url or advertise or advertised_url(listener))
         reconciler = Reconciler(home, database, engine, app.streams_seen)
         server = _Server(app, token, alerting, reconciler)
-        # Uvicorn raises a signal again once it has shut down, and the engine has still to be stopped then.
+        # Uvicorn raises the signal again after it has shut down, but the engine must still be stopped after that.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.shut_down)
-        # The address is withdrawn last, so that `stop` returns when the engine has let go of the database.
+        # The address is withdrawn last, so that `stop` returns only after the engine has released the database.
         address = stack.enter_context(ExitStack())
         stack.callback(log.info, "the server has stopped; tasks that were running go on", extra={"event": "stopped"})
         stack.callback(database.dispose)
@@ -179,14 +179,14 @@ def _join(home: Home, database: Database, token: str, url: str, *, timer: bool) 
 
 
 def _start_pending_catchups(app: AppContext) -> None:
-    # If this fails, the engine loads its state again, and so calls this again.
+    # If this fails, the engine reloads its state, which calls this function again.
     with suppress(UnavailableError, DatabaseError), app.publishing:
         start_catchups(app, ActivationResult())
 
 
 def _check_environment(location: Location, name: str | None) -> None:
     if name and not (isinstance(location, Path) and not location.exists()):
-        with suppress(DatabaseError), connect(location).connect() as connection:  # Opening it says what is wrong.
+        with suppress(DatabaseError), connect(location).connect() as connection:  # Opening it reports the error.
             for space in reads.spaces(connection).values():
                 space.for_environment(name)
 

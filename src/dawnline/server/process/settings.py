@@ -49,7 +49,7 @@ class ServerSettings(BaseSettings):
     env: str | None = None
     """Which of a space's `environments` applies here."""
     public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#@]+$", max_length=300)
-    """Where people reach the server, for the links in alerts."""
+    """The URL at which users reach the server, for the links in alerts."""
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
 
@@ -116,7 +116,7 @@ class _Writer(logging.Handler):
                     data = data[os.write(_STANDARD_ERROR, data) :]
             if None in lines:
                 return
-            time.sleep(0.01)  # Lines then come in batches, and take the interpreter from the engine less often.
+            time.sleep(0.01)  # Lines are then written in batches, so the engine waits less often for the GIL.
 
 
 def _rotate(file: Path) -> None:
@@ -135,7 +135,7 @@ def keeping_log(settings: ServerSettings, file: Path | None = None) -> Iterator[
     is_json = settings.log_format == "json"
     writer.setFormatter(_JsonLines() if is_json else logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.getLogger().addHandler(writer)
-    # Libraries stay at WARNING: below that they quote addresses, which may hold keys.
+    # Libraries stay at WARNING, because at lower levels they log addresses, which may hold secrets.
     logging.getLogger("dawnline").setLevel(settings.log_level.upper())
     try:
         yield

@@ -37,13 +37,13 @@ def refuse_newer_home(home: Home) -> None:
 
 
 def refuse_newer_state(home: Home, location: Location) -> None:
-    """For the very start of a command, before it stops an engine or writes a file."""
+    """Call this at the start of a command, before the command stops an engine or writes a file."""
     refuse_newer_home(home)
     for each in {location, home.database}:
         if not isinstance(each, Path) or each.exists():
             database = connect(each)
             try:
-                with suppress(DBAPIError), database.connect() as connection:  # Opening it says what is wrong.
+                with suppress(DBAPIError), database.connect() as connection:  # Opening it reports the error.
                     refuse_newer(connection, describe(each))
             finally:
                 database.dispose()

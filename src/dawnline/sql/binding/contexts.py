@@ -12,7 +12,7 @@ from dawnline.model.params.values import NUMBER, Value
 from dawnline.sql.tokens.tokenizer import tokenize
 
 CONTEXT_CHARACTERS = 128
-"""How much text a context sees on each side: more than any delimiter, and even, because escapes come in pairs."""
+"""The characters that a context sees on each side. It is longer than any delimiter, and even: escapes come in pairs."""
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 _WORD = re.compile(r"\w+")
@@ -28,12 +28,12 @@ class CodeContext:
 
     dialect: str | None
     is_setting: bool
-    """In Hive's `SET name=value`, whose value is text and is never calculated."""
+    """The value is in Hive's `SET name=value`, where it is text and is never evaluated."""
 
     def write(self, value: Value, before: str, after: str) -> str:
         text = self._fragment(value.text) if value.type == "sql" else self._word(value.text, before)
         if before.endswith(_OPERATORS) and text.startswith(_OPERATORS):
-            text = f" {text}"  # `1-` and `-5` would open a comment.
+            text = f" {text}"  # `1-` followed by `-5` would start a comment.
         if after.startswith(_QUOTES):
             text = f"{text} "  # A prefix such as E would change how the string is read.
         return text
@@ -92,7 +92,7 @@ class RawStringContext:
     def write(self, value: Value, before: str, after: str) -> str:
         reach = len(self.closer) - 1
         surrounded = (before[-reach:] if reach else "") + value.text + after[:reach]
-        # Dialects differ on whether a backslash hides the quote that ends a raw string.
+        # Dialects differ on whether a backslash escapes the quote that ends a raw string.
         hides_end = self.closer[0] != "$" and (before + value.text).endswith("\\") and after[:1] in self.closer
         if self.closer in surrounded or hides_end:
             raise InputError(Message("sql.value_ends_raw_string", delimiter=self.closer))

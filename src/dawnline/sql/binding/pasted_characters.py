@@ -28,7 +28,7 @@ def pasted_in_sql(text: str, dialect: str | None) -> Iterator[tuple[int, str]]:
     if text.isascii():
         return
     matches = [*_IN_SQL.finditer(text), *(() if rules_of(dialect).skips_unicode_spaces else _ODD_SPACE.finditer(text))]
-    # The tokenizer skips an odd space, so a letter in its place shows whether it is in a comment.
+    # The tokenizer skips unusual spaces. Replace each with a letter, to find out whether it is in a comment.
     lettered = _ODD_SPACE.sub("_", text)
     yield from _first_of_each([match for match in matches if is_code(lettered, dialect, match.start())])
 

@@ -16,11 +16,11 @@ from dawnline.sql.binding import contexts
 from dawnline.sql.tokens.tokenizer import is_hive, tokenize, tokenizer_class
 
 _MARKED = re.compile(
-    # Wider than a name, so that `${my-name}` and `${yyyymmdd-1}` are reported as unknown and not passed on.
+    # This matches more than valid names, so that `${my-name}` and `${yyyymmdd-1}` are reported as unknown.
     r"\$\{ ?(?:(?P<namespace>hiveconf|hivevar):)?(?P<braced>[^\W\d][\w.:+*/ -]{0,200})\}"
     r"|\[DYNAMIC_PARAMS\.(?P<bracketed>\w{1,200})\]"
     r"|\$\[(?!DYNAMIC_PARAMS)[^$\[\]\n]+\]"
-    # Beside another `$`, it is part of a dollar quote or is escaped.
+    # A `$` next to another `$` is part of a dollar quote, or is escaped.
     rf"|(?<!\$)\$(?P<bare>{'|'.join(BARE_NAMES)})(?![A-Za-z0-9_$])"
 )
 # Directly after an operand, a colon belongs to a cast, a slice or a field.
@@ -40,7 +40,7 @@ class PlaceholderKind(Enum):
     OPTIONAL = auto()
     """`:name` and `${hivevar:name}`, which are left for the database unless the name is a declared parameter."""
     QUOTED = auto()
-    """`:'name'`: optional, and a string of its own."""
+    """`:'name'`, which is optional and becomes a whole string literal."""
     LITERAL = auto()
     """The first `$` of `$${name}` or `$$[…]`, which is dropped."""
 

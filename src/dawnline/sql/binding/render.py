@@ -95,7 +95,7 @@ def sql_names(text: str, dialect: str | None, declared: Collection[str]) -> list
 def _is_filled(found: Placeholder, declared: Collection[str]) -> bool:
     if found.kind is PlaceholderKind.REQUIRED:
         return True
-    # The label stays a system name, so that having one does not change which parts of a text are filled in.
+    # The label counts as a system name, so adding a label does not change which parts of a text are filled in.
     return found.kind is not PlaceholderKind.LITERAL and found.source in declared and found.source != LABEL_NAME
 
 

@@ -1,4 +1,4 @@
-"""What tasks do to tables, and the lineage from table to table. It is plain data, so the parse cache can store it."""
+"""The effects of tasks on tables, and the lineage between tables. It is plain data, so the parse cache can store it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,7 +45,7 @@ class TableEffect(NamedTuple):
     offset: int | None = None
     """The statement's offset in that text."""
     is_dated: bool = False
-    """Its task's result depends on the business date."""
+    """The task's result depends on the business date."""
     is_unknown: bool = False
     """The statement could not be parsed."""
     is_total: bool = False
@@ -65,7 +65,7 @@ def name_parts(written: str) -> list[str]:
 
 
 class LineageEdge(NamedTuple):
-    """A task moves rows from `source` to `target`. A task that only reads or only writes has None for the other."""
+    """A task moves rows from `source` to `target`. One end is None if the task only reads or only writes."""
 
     workflow: str
     task: str
@@ -102,6 +102,6 @@ def follow(edges: Iterable[LineageEdge], start: TableRef, *, upstream: bool) -> 
 
 
 def _without_partial_edges(edges: list[LineageEdge]) -> list[LineageEdge]:
-    """A task that moves a table's rows need not be listed again for clearing or counting them."""
+    """Drops a task's edges that have only one end, such as a count, if the task also has an edge with both ends."""
     moving = {edge[:2] for edge in edges if edge.source and edge.target}
     return [edge for edge in edges if (edge.source and edge.target) or edge[:2] not in moving]

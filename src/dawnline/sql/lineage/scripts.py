@@ -15,7 +15,7 @@ from dawnline.sql.tokens.statements import split
 from dawnline.sql.tokens.tokenizer import Word, read_words
 from dawnline.sql.translation import parse
 
-# These move no rows, and sqlglot parses few of their forms.
+# These statements move no rows, and sqlglot can parse few of their forms.
 _WITHOUT_EFFECT = re.compile(
     r"(SET|RESET|USE|BEGIN|START|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|ANALYZE|VACUUM|CHECKPOINT|OPTIMIZE|REINDEX|MSCK"
     r"|ADD|GRANT|REVOKE|COMMENT|PRAGMA|SHOW|DESCRIBE|DESC|INSTALL|ATTACH|DETACH|LOCK|UNLOCK|LOAD(?! DATA)"
@@ -27,7 +27,7 @@ _CHOOSES_SCHEMA = re.compile(r"(USE|SET (LOCAL |SESSION )?(SEARCH_PATH|SCHEMA)( 
 _REPLACES = re.compile(r"REPLACE(?=\s+INTO\b)", re.IGNORECASE)
 # Alibaba's dialect of Hive adds this to a table's definition.
 _LIFECYCLE = re.compile(r"\bLIFECYCLE\s+\d+", re.IGNORECASE)
-# DuckDB reads a file that is named where a table would be.
+# DuckDB accepts a file name in place of a table name.
 _FILE = re.compile(r".*(/.*|\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|gz|zst))", re.IGNORECASE | re.DOTALL)
 _RELATIONS = ("TABLE", "VIEW")
 
@@ -102,7 +102,7 @@ class _Script:
 
 
 def targets(tree: exp.Expr) -> list[Target]:
-    """Any part of a statement may write, as in `WITH moved AS (DELETE FROM ...)`."""
+    """Finds the written tables in the whole statement, as in `WITH moved AS (DELETE FROM ...)`."""
     found = ((_table(target), how) for node in tree.walk() for target, how in _targets(node))
     return [(table, how) for table, how in found if table is not None and _is_named(table)]
 
@@ -126,7 +126,7 @@ def is_temporary(table: exp.Table) -> bool:
 
 
 def is_total(tree: exp.Expr) -> bool:
-    """Whether its outermost query gives one row of aggregates."""
+    """Whether the outermost query returns one row of aggregates."""
     select = next((each for each in tree.find_all(exp.Select) if each.args.get("from_")), None)
     if select is None or select.args.get("group"):
         return False

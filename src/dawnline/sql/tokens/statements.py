@@ -99,7 +99,7 @@ class _Scanner(WordReader):
         return None
 
     def _enter_statement(self) -> int:
-        """Move from the start of a statement to the start of the next. Returns the blocks opened, or -1 for an end."""
+        """Moves to the start of the next statement. Returns the number of blocks opened, or -1 for a block's end."""
         if self.peek(1) == ":":  # A label.
             self.index += 2
         key = self.peek()
@@ -144,14 +144,14 @@ class _Scanner(WordReader):
                 self.index += 1
         elif kind:
             self.find((")", "AS"))
-            if kind == "FUNCTION" and self.find(_FUNCTION_BODIES):  # Its type may be any number of words.
+            if kind == "FUNCTION" and self.find(_FUNCTION_BODIES):  # The return type may have many words.
                 self.index -= 1
             while self.peek() in _CHARACTERISTICS and self.peek(1) != ":":
                 self.index += 1
         return kind is not None
 
     def _created(self, kinds: Collection[str]) -> str | None:
-        """If the statement creates or alters one of these, move past that word."""
+        """If the statement creates or alters one of these kinds of object, moves past the kind's keyword."""
         if self.peek() in ("CREATE", "ALTER"):
             for ahead in range(1, _OPENING_WORDS):
                 key, is_account = self.peek(ahead), self.peek(ahead - 1) in ("=", "@", ".")
@@ -175,13 +175,13 @@ class SideEffect(Enum):
     NONE = auto()
     """The statement changes only its own session."""
     QUERY = auto()
-    """It changes nothing, unless it calls a function that writes."""
+    """The statement changes nothing, unless it calls a function that writes."""
     REPEATABLE = auto()
-    """Running it again does no harm, as with CREATE TABLE IF NOT EXISTS."""
+    """Running the statement again does no harm, as with CREATE TABLE IF NOT EXISTS."""
     ROWS = auto()
     SCHEMA = auto()
     FILES = auto()
-    """It appends to files, which no rollback undoes."""
+    """The statement appends to files, which no rollback undoes."""
     UNKNOWN = auto()
     """A procedure, a block or a whole script. It may commit some of its work and then fail."""
 
@@ -226,7 +226,7 @@ def effect_of(words: list[Word]) -> SideEffect:
 
 
 def _writes_rows(words: list[Word]) -> bool:
-    """As in `WITH moved AS (DELETE ...)` and `SELECT ... INTO t`, but not `FOR UPDATE` or `INTO @variable`."""
+    """True for `WITH moved AS (DELETE ...)` and `SELECT ... INTO t`, but not for `FOR UPDATE` or `INTO @variable`."""
     keys = [word.key for word in words]
     return any(
         key in ("INSERT", "UPDATE", "DELETE", "MERGE", "INTO")

@@ -31,7 +31,7 @@ class UnreadableSqlError(InputError):
 
 
 def tokenize(text: str, dialect: str | None) -> list[Token]:
-    """Comments are not tokens: they lie in the gaps between them. A token's `end` is its last character."""
+    """Skips comments, which are in the gaps between tokens. A token's `end` is the offset of its last character."""
     tokenizer = tokenizer_class(dialect)(dialect or OWN_DIALECT)
     if is_hive(dialect):
         # The path in `ADD JAR lib/*.jar`, `dfs -ls /a/*` or `SET x=/a/*` has no quotes, and opens no comment.
@@ -61,9 +61,9 @@ def is_hive(dialect: str | None) -> bool:
 
 class Word(NamedTuple):
     key: str
-    """In capitals, to compare with keywords. Empty for anything in quotes."""
+    """The word in upper case, to compare with keywords. Empty for a quoted word."""
     text: str
-    """Without its quotes."""
+    """The word without its quotes."""
     kind: TokenType
     start: int
     end: int
@@ -153,7 +153,7 @@ class WordReader:
         return self.take().text
 
     def until(self, keys: Collection[str]) -> "WordReader":
-        """Takes the words before the first of these keys that is not in parentheses, or all that are left."""
+        """Takes the words before the first of these keys outside parentheses, or else all remaining words."""
         first = self.index
         outer = 0 if self.done else self._words[first].depth
         while not self.done and not (self.peek() in keys and self._words[self.index].depth <= outer):
@@ -170,7 +170,7 @@ class WordReader:
         return WordReader(self._text, self._words[first : self.index - 1])
 
     def items(self) -> Iterator["WordReader"]:
-        """Takes the rest as a list with commas."""
+        """Splits the remaining words at commas."""
         yield self.until({","})
         while self.accept(","):
             yield self.until({","})

@@ -36,7 +36,7 @@ class Context:
     read: Callable[[str], str]
     """Returns the text of a published file, by its path in the project."""
     python: str = sys.executable
-    """This and the paths above belong to the machine that runs the attempt."""
+    """The Python interpreter. Like the paths above, it is on the machine that runs the attempt."""
     user_home: str = posixpath.expanduser("~")
     target: Callable[[str], Target] = _only_the_warehouse
     """Returns a connection of the space, by its name."""

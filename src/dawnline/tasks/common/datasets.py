@@ -18,28 +18,29 @@ class RefreshForm(UpdateMode):
     source: SyncSource = Field(alias="from")
     """A file, a table, a query or a dataset. A table or a query is on this dataset's connection by default."""
     retry: Annotated[Retry, shorthand_for("times", str, Retry | int)] | None = None
-    """For a `refresh` task that has none of its own, in place of any default."""
+    """The retry rule of a `refresh` task that sets no `retry`. It overrides `defaults`."""
 
 
 class DatasetForm(Model):
     """A file under datasets/: one dataset, named by the file."""
 
     description: Text = ""
+    """What the dataset holds."""
     connection: Name | None = None
-    """Where its table is, if not on the space's default."""
+    """The connection of the dataset's table. The default is the space's default connection."""
     table: Filled | None = None
-    """`name` or `schema.name`, if not the dataset's name."""
+    """The table, as `name` or `schema.name`. The default is the dataset's name."""
     key: ColumnNames = ()
     """The columns that identify a row."""
     refresh: RefreshForm | None = None
-    """What a `refresh` task does."""
+    """How a `refresh` task loads the dataset."""
 
 
 class OutputForm(UpdateMode):
     sql: Script
-    """One query, or `{file: path}`. It reads each input by its name."""
+    """One query, or `{file: path}`. The query uses each input's name as a table name."""
     dataset: Name | None = None
-    """The one that it writes, if that does not have the output's name."""
+    """The dataset to write. The default is the dataset with the output's name."""
 
 
 def _output(value: object) -> object:
@@ -69,12 +70,13 @@ class TransformForm(Model):
     """A file under transforms/: one transform, named by the file."""
 
     description: Text = ""
+    """What the transform does."""
     inputs: Annotated[_Inputs, BeforeValidator(_inputs, json_schema_input_type=_Inputs | list[str] | str)] = {}
-    """The datasets that it reads: a list, or a mapping from the name that its SQL uses."""
+    """The datasets to read: a list, or a mapping from the name that the SQL uses to the dataset."""
     outputs: dict[Name, _Output]
-    """The SQL of each, or a mapping. They are written in this order."""
+    """The outputs by name, each as SQL or as a mapping. They are written in this order."""
     dialect: Annotated[str, AnyCase] | None = None
-    """What the SQL is written in, such as `hive`, where that is not the connection's own."""
+    """The dialect of the SQL, such as `hive`. The default is the connection's own dialect."""
 
 
 class DatasetFile(NamedTuple):

@@ -37,19 +37,19 @@ def _check_command(text: str) -> str:
 
 class ProcessSettings(Settings):
     files: Annotated[tuple[ProjectPath, ...], OneOrMany] = ()
-    """Files, folders and patterns of the project to publish with the script. They are found in $DAWNLINE_FILES."""
+    """Files, folders and patterns of the project to publish with the script. They are in $DAWNLINE_FILES."""
     args: tuple[Text, ...] = ()
-    """The script's arguments. Each takes `${name}` and date macros, and stays one argument."""
+    """The script's arguments. Each may use `${name}` and date macros, and is never split at spaces."""
     env: dict[VariableName, Text] = Field(default_factory=dict)
-    """More environment variables. Their values take `${name}` and date macros."""
+    """More environment variables. Their values may use `${name}` and date macros."""
     cwd: Text | None = None
-    """Where it runs, from the space's `workdir`."""
+    """The script's working directory, relative to the space's `workdir`."""
     interpreter: Annotated[Text, AfterValidator(_check_command)] | None = None
     """The program that runs the script, with any options."""
     strict: bool = True
-    """Shell stops at the first command or pipeline that fails. Python always stops at an uncaught error."""
+    """Stops a shell script at the first command or pipeline that fails. Python always stops at an uncaught error."""
     on_kill: Text | None = None
-    """A line of shell that is run when the task is killed, to end what it started elsewhere."""
+    """A shell command that runs when the task is killed, to stop work that the task started on other systems."""
 
     @property
     def patterns(self) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ class PreparedProcess:
         settings, slot, now = self.settings, context.slot, context.now
         variables = context.variables()
         for name in DECLARABLE_NAMES.intersection(self.task.outputs).difference(context.values):
-            del variables[name]  # Or the built-in value would count as an output that the script set.
+            del variables[name]  # Otherwise the built-in value would count as an output of the script.
         variables.update(
             zip(JOB_VARIABLES, (context.files, context.space, context.workflow, context.task), strict=True)
         )
@@ -115,7 +115,7 @@ def _may_substitute(script: str) -> bool:
 
 
 def _replaced_files(script: str, cwd: str, context: Context) -> dict[str, bool]:
-    """Each attempt has its own copy of the published files, so paths in there are left out."""
+    """Maps each file that the script overwrites to whether it also reads it. Skips the attempt's private files."""
     uses = {(posixpath.normpath(posixpath.join(cwd, path)), use) for path, use in _file_uses(script)}
     replaced = (path for path, use in uses if use == "overwrite" and not path.startswith(f"{context.files}/"))
     return {path: (path, "read") in uses for path in replaced}

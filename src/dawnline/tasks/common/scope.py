@@ -1,4 +1,4 @@
-"""What a task type is told about a task before it runs: for its checks, and for its lineage.
+"""The information that a task type gets before a task runs, for the task's checks and its lineage.
 
 sqlglot is slow to import and most commands only load a project, so it is imported where it is used.
 """
@@ -44,9 +44,9 @@ class Scope:
     script: str | None
     """The text of the task's script. None if it has no script, or if the file cannot be read."""
     declared: Collection[str]
-    """The task's parameters, and the outputs that reach it."""
+    """The task's parameters, and the outputs of its upstream tasks."""
     slot: Slot
-    """A slot to try date macros on."""
+    """A slot for testing date macros."""
     connector: Callable[[str], Connector] = lambda connection: EMBEDDED
     """Returns the connector of a connection, by its name."""
     params: Mapping[str, Param] = field(default_factory=dict)
@@ -113,7 +113,7 @@ class Scope:
             yield Diagnostic(keys, refused[offset], offset) if offset in refused else Use(keys, name, offset)
 
     def _hide_refused_macros(self, text: str) -> tuple[str, dict[int, str]]:
-        """Replaces each with a name of the same length. The scan for names then finds those outside comments."""
+        """Replaces each refused macro with a name of the same length, so the scan finds those outside comments."""
         pieces: list[str] = []
         reasons = {}
         position = 0
@@ -129,7 +129,7 @@ def suspects(keys: Keys, found: Iterable[tuple[int, str]]) -> Iterator[Diagnosti
 
 
 def check_not_a_path(keys: Keys, key: str, script: str | ScriptFile) -> Iterator[Diagnostic]:
-    """For a language in which a file name alone is never a program. `key` is the key that holds the script."""
+    """Refuses a script that is only a file name, if the language cannot run that. `key` holds the script."""
     if isinstance(script, str) and _SCRIPT_PATH.fullmatch(path := script.strip()):
         yield Diagnostic(keys, Message("tasks.script_is_a_path", path=path, key=key))
 

@@ -1,4 +1,4 @@
-"""The routine of a sync. In this small module, the server needs no pyarrow to name it, and a runner no task types."""
+"""The routine of a sync. With this separate module, the server imports no pyarrow and a runner no task types."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -60,7 +60,7 @@ def preload() -> None:
     for name in ("httpcore", "h11", "anyio._backends._asyncio", "anyio.streams.tls"):
         with suppress(ImportError):
             import_module(name)
-    client_context()  # A Python may keep its trusted certificates in its own folder.
+    client_context()  # Some Python builds keep their trusted certificates in their own folder.
 
 
 def call(arguments: Mapping[str, Any], stage: Stage) -> Done:
@@ -77,7 +77,7 @@ def call(arguments: Mapping[str, Any], stage: Stage) -> Done:
 
 
 def poll(arguments: Mapping[str, Any], stage: Stage) -> Done:
-    """A service that is down for a moment does not fail a job that it is still running."""
+    """Polls once. A short outage of the service does not fail the task, because the job may still be running."""
     poll_state = json.dumps(arguments["taken"])
     polled, called = (_origin(_base(arguments, stage) + arguments[key]) for key in ("url", "origin"))
     if polled != called:  # The other host would get the secret headers.
@@ -123,7 +123,7 @@ def _send(
     headers = arguments["headers"] | {
         name: stage.secret(each).strip() for name, each in arguments["headers_env"].items()
     }
-    stage.log(f"{method} {_origin(url)}{httpx.URL(url).path}")  # A query may hold a key.
+    stage.log(f"{method} {_origin(url)}{httpx.URL(url).path}")  # A query string may hold a secret.
     if broken := [name for name, value in headers.items() if not value.isprintable()]:
         raise InputError(Message("tasks.http_broken_header", name=broken[0]))
     encoded = [(name.encode(), value.strip().encode()) for name, value in headers.items()]

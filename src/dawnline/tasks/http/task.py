@@ -34,37 +34,42 @@ _Method = Annotated[
 
 class Poll(Model):
     url: Text
-    """Where to GET the job's state. It may use what `take` has from the first answer."""
+    """The URL to GET for the job's state. It may use the values that `take` read from the first response."""
     field: Text
-    """Where the state is in that JSON, such as data.status."""
+    """The path of the state in the JSON response, such as data.status."""
     success: Annotated[_Words, Field(min_length=1)]
-    """The states that end the task well."""
+    """The states in which the task succeeds."""
     failure: _Words = ()
-    """Those that fail it. With any other it polls on, until the task's `timeout` or for a day."""
+    """The states in which the task fails. In other states, polling continues until `timeout`, by default for a day."""
     every: Seconds = Field(default=10.0, ge=0.1)
+    """The time between polls."""
     take: dict[ParamName, Text] = {}
-    """Outputs from the last answer."""
+    """The outputs to read from the last JSON response, each with its path."""
 
 
 class HttpCall(Model):
     url: Text = Field(min_length=1)
+    """The URL to call. With `base_env`, a path under the base URL."""
     method: _Method | None = None
-    """By default GET, or POST with a body."""
+    """The HTTP method. The default is GET, or POST if the request has a body."""
     headers: dict[_Header, Text] = {}
+    """The request headers. Their values may use `${name}` and date macros."""
     headers_env: dict[_Header, SecretName] = {}
-    """Headers whose values are in variables of the server's environment, or in secrets."""
+    """Headers with secret values. Each names a secret or an environment variable of the server."""
     base_env: SecretName | None = None
-    """The same for the address that its URLs are paths under."""
+    """The secret or environment variable that holds a base URL. The task's URLs are then paths under that URL."""
     body: Text | None = None
+    """The request body as text. It cannot be combined with `json`."""
     json_body: Text | dict[str, JsonValue] | None = Field(default=None, alias="json")
-    """A mapping, all of whose values are sent as text, or JSON text."""
+    """A JSON body, as JSON text or as a mapping. All values of a mapping are sent as strings."""
     status: Annotated[tuple[_Status, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])] = ()
-    """The statuses that count as success; by default 200 to 299. No redirect is followed."""
+    """The HTTP statuses that count as success; by default 200 to 299. Redirects are not followed."""
     expect: dict[Text, _Words] = {}
-    """What places in the answer's JSON must hold, such as {code: 0}, for a service that always says 200."""
+    """The values that the JSON response must have, such as {code: 0}. Use it if the service always returns 200."""
     take: dict[ParamName, Text] = {}
-    """Values from the answer's JSON, such as {job: data.id}. Those under the task's `outputs` go downstream."""
+    """Values to read from the JSON response, such as {job: data.id}. Those in the task's `outputs` go downstream."""
     poll: Poll | None = None
+    """How to poll the state of a job that the request starts, until the job ends."""
 
     @model_validator(mode="after")
     def _check_body(self) -> Self:
@@ -93,7 +98,7 @@ class PreparedHttp:
         return "\n".join([f"{request['method']} {request['url']}", *headers, "", request["body"] or ""]).rstrip()
 
     def job(self, context: Context) -> RoutineJob:
-        """The poll state holds the values that were taken from the first answer."""
+        """The poll state holds the values that were taken from the first response."""
         from dawnline.tasks.http import calls  # httpx is slow to import.
 
         call, request = self.call, self._request(context)

@@ -1,4 +1,4 @@
-"""Lists what needs an operator now: each root cause once, with the work that it holds up and its fix."""
+"""Lists what needs an operator now. Each root cause is listed once, with its fix and the work that it blocks."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -34,12 +34,12 @@ _LEAST_URGENT = (ReasonKind.HELD, ReasonKind.FROZEN, ReasonKind.PAUSED, ReasonKi
 _BY_URGENCY = (*_CANNOT_RUN, ReasonKind.SUSPENDED, ReasonKind.FAILED, None, *_LEAST_URGENT)
 _RANKS: dict[ReasonKind | None, int] = {kind: rank for rank, kind in enumerate(_BY_URGENCY)}
 _READERS_COUNTED = 500
-"""For all causes together."""
+"""The number of downstream instances to count, divided among all causes."""
 _FEWEST_READERS_COUNTED = 20
 _DATES_FOLLOWED = 31
 _NAMED = 6
 _TIMER_LAG_SECONDS = 10
-"""The console asks every second, and a fresh copy of the catalog would cost the engine time for each workflow."""
+"""How old the catalog may be. The console asks every second, and each fresh copy costs engine time per workflow."""
 _cached_readers = lru_cache(maxsize=1)(readers_in)
 
 
@@ -61,14 +61,14 @@ class StuckOperation(View):
 
 class AttentionItem(View):
     key: str
-    """The key stays the same for as long as the cause does."""
+    """The key does not change while the cause exists."""
     cause: RootCause
     """The cause of the latest instance. Its `remedy` applies to all the instances."""
     instances: int | None
     """How many instances have this cause, if they can be counted."""
     first: date
     last: date
-    """The business dates of those instances."""
+    """The last business date of those instances."""
     error: str | None = None
     """The first line of the failed attempt's message."""
     last_line: str | None = None
@@ -76,7 +76,7 @@ class AttentionItem(View):
     advice: Localized | None = None
     """What to do if no request can fix the cause."""
     affected: list[AffectedWorkflow] = []
-    """The first few workflows that the cause holds up or, for a shared cause, that have it."""
+    """The first few workflows that the cause blocks or, for a shared cause, that have the cause."""
     workflows: int = 0
     """The total number of those workflows."""
     held_up: int = 0
@@ -163,7 +163,7 @@ class _ItemBuilder:
         elif group.kind is ReasonKind.FAILED and (operation := self._stopped_backfill(group)):
             cause.remedy, cause.operation = FixView(action="resume_operation", operation=operation), operation
         elif remedy and remedy.action == "mark_success":
-            # Other instances of those dates may be not triggered because an upstream has failed.
+            # Other instances of those dates may be in the state `not_triggered` because an upstream has failed.
             instances = map(self.finder.state.find, group.entries) if len(group.entries) > 1 else ()
             remedy.ids = sorted(each.id for each in instances if each)
         elif remedy and (len(group.entries) > 1 or remedy.action == "repair"):

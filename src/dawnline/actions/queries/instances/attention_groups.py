@@ -43,7 +43,7 @@ class CauseGroup:
     operations: set[int] = field(default_factory=set)
     """The operations that may wait for the cause."""
     hold: HoldCause | None = None
-    """Why the slots are held, if the entries are only the two ends of a held range."""
+    """Why the slots are held. Set if the entries are only the first and last slots of a held range."""
 
     @property
     def newest(self) -> AttentionRow:
@@ -63,7 +63,7 @@ class CauseGrouper:
         connection, ids = self._context.connection, self._ids
         waiting = self._own(needs_attention.in_state(connection, ids, MOST_READ, _S.NOT_TRIGGERED))
         for entry in self._own(needs_attention.broken(connection, ids, MOST_READ)):
-            if entry.task is None:  # Another instance has blocked it.
+            if entry.task is None:  # Another instance has blocked this one.
                 waiting.append(entry)
             else:
                 self._add(ReasonKind(entry.state), entry, entry.workflow, entry.task, entry.scope)
@@ -114,7 +114,7 @@ class CauseGrouper:
         seen_before = Counter[int]()
 
         def rank(entry: AttentionRow) -> tuple[bool, int, bool]:
-            seen_before[entry.workflow] += 1  # So that one workflow's many dates leave room for the others.
+            seen_before[entry.workflow] += 1  # Keeps one workflow's many dates from using up the limit.
             return entry.workflow in behind, seen_before[entry.workflow], entry.state != _S.NOT_TRIGGERED
 
         self.is_partial |= len(waiting) > MOST_TRACED
@@ -126,7 +126,7 @@ class CauseGrouper:
         is_overdue, stops = entry.state == _S.NOT_TRIGGERED, []
 
         def stops_at(subject: WhyTarget) -> bool:
-            """Traces an overdue instance through slow upstream instances too, which nothing else reports."""
+            """Traces an overdue instance through slow upstream instances too, because nothing else reports those."""
             outcome = self._finder.state.outcome(subject.key, None)
             state = outcome.instance_state if outcome and subject.key.workflow in self._workflows else None
             if is_stop := state in _SELF_EXPLAINED or (state in ACTIVE and not is_overdue):

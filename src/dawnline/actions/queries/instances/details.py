@@ -1,4 +1,4 @@
-"""Shows one instance: its runs, tasks and attempts, its neighbours, and the upstream instances that it has read."""
+"""Shows one instance: its runs, tasks, attempts and neighbours, and the upstream instances that it has read."""
 
 from collections import defaultdict
 from datetime import tzinfo
@@ -59,7 +59,7 @@ class TaskView(View):
     stale: bool = False
     attempts: int = 0
     queued: Time | None = None
-    """Since when the task has been queued, if it is queued now."""
+    """When the task was queued, if it is still queued."""
     retry_at: Time | None = None
     waiting_for: str | None = None
     """The result of the last poll, while the task waits."""
@@ -173,7 +173,7 @@ class TaskShape(View):
     group: str
     after: dict[str, Edge]
     outputs: list[str]
-    """The outputs that its script or query must produce."""
+    """The outputs that the task's script or query must produce."""
     frozen: bool
 
 

@@ -46,7 +46,7 @@ class HistoryQuery(DateRangeRequest):
     """True for ad hoc instances only, false to leave them out."""
     since: str | None = None
     until: str | None = None
-    """When a run was created or an attempt started. A time without an offset is in UTC."""
+    """The end of the range for a run's creation or an attempt's start. A time without an offset is in UTC."""
     ascending: bool = False
     after: str | None = Field(default=None, max_length=100)
     limit: int = Field(default=100, ge=1, le=500)
@@ -65,7 +65,7 @@ class AttemptQuery(AttemptFilter, HistoryQuery):
 
 
 class SearchPage(View, Generic[T]):
-    """What one request found in the part of the history that it had time to read."""
+    """The results of one request. It covers only the part of the history that the request had time to read."""
 
     items: list[T]
     """With a `sort`, the first `limit` items of this part. Merge the items of all parts by `rank`."""
@@ -108,7 +108,7 @@ class AttemptRecord(AttemptFields, HistoryRecord):
     version: int | None
     state: run_history.AttemptState
     message: str
-    """The first 500 characters."""
+    """The first 500 characters of the attempt's message."""
 
 
 def list_runs(app: AppContext, query: RunQuery) -> SearchPage[RunRecord]:
@@ -252,7 +252,7 @@ class LayoutQuery(ApiRequest):
 
 class LayoutRequest(LayoutQuery):
     columns: Annotated[list[_ColumnName], Field(min_length=1, max_length=100)] | None
-    """From left to right. Empty to go back to the default. The change affects nobody else and is not audited."""
+    """The columns from left to right, or empty for the default. The change affects no other user and is not audited."""
 
 
 class ColumnLayout(View):

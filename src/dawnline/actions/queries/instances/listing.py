@@ -94,9 +94,9 @@ class GridQuery(SpaceRequest):
     to: Date | None = None
     """End at this business date instead of the latest instance."""
     until: int | None = Field(default=None, ge=-(2**62), le=2**62)
-    """The `earlier` or `later` of a previous response."""
+    """The `earlier` or `later` value of a previous response."""
     count: int = Field(default=30, ge=1, le=200)
-    """How many instances. A workflow with many tasks gets fewer."""
+    """The number of instances. A workflow with many tasks gets fewer."""
 
 
 class GridColumn(View):
@@ -116,7 +116,7 @@ class TaskGrid(View):
     """The oldest first."""
     earlier: int | None
     later: int | None
-    """Send one of these as `until` to get the earlier or later instances. Empty if there are none."""
+    """Send `earlier` or `later` as `until` to get the earlier or later instances. Empty if there are none."""
 
 
 def task_grid(app: AppContext, query: GridQuery) -> TaskGrid:

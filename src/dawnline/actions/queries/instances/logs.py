@@ -54,7 +54,7 @@ class LogLines(View):
     size: int
     ended: bool
     absent: Absence | None
-    """Why this server does not have the log, if it does not."""
+    """Why this server does not have the log. Empty if the server has it."""
 
 
 class LogSearch(ApiRequest):
@@ -63,7 +63,7 @@ class LogSearch(ApiRequest):
     backwards: bool = False
     """Find the last match before the offset instead of the first match after it."""
     match_case: bool = False
-    """Otherwise A to Z match a to z."""
+    """Match letter case. If false, the letters A to Z also match a to z."""
 
 
 class LogMatch(View):
@@ -82,7 +82,7 @@ def find_attempt(context: ReadContext, attempt_id: int) -> tuple[AnyRow, AnyRow]
 
 
 def read_log(app: AppContext, attempt_id: int, offset: int, limit: int) -> tuple[LogPage, bool]:
-    """A page of an attempt's log, and whether the attempt had ended before it was read."""
+    """Returns a page of an attempt's log, and whether the attempt had ended before the page was read."""
     with _open(app, attempt_id) as (log, has_ended, _):
         return page_of(log, offset, limit), has_ended
 

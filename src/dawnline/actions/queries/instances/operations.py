@@ -53,19 +53,19 @@ class OperationView(View):
     start_at: Time | None
     ended: Time | None
     counts: dict[ItemState, int]
-    """The number of its instances in each state."""
+    """The number of the operation's instances in each state."""
 
 
 class OperationTerms(View):
     first: date | None = None
     last: date | None = None
-    """The business dates that its plan spans."""
+    """The last business date in the operation's plan."""
     order: Literal["asc", "desc"] | None = None
     parallel: int | Literal["unlimited"] | None
     ignore_dependencies: bool
     no_retry: bool
     own_version: bool
-    """Each instance keeps its version, rather than taking the online one."""
+    """Each instance keeps its own version, and does not move to the online version."""
     params: dict[str, str]
     outputs: dict[str, str]
 
@@ -100,7 +100,7 @@ class OperationDetail(OperationSummary, OperationActivity):
     events: list[OperationEvent]
     """Who paused, resumed or ended the operation: the latest 50 events, newest first."""
     may_steer: bool
-    """Whether the caller may pause, resume and kill it."""
+    """Whether the caller may pause, resume and kill the operation."""
 
 
 class ItemView(PlannedInstance):

@@ -1,4 +1,4 @@
-"""Answers "why is this instance not running?" with the root causes, and the chain of instances to each."""
+"""Answers "why is this instance not running?" with the root causes, and the chain of instances that leads to each."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -27,7 +27,7 @@ _STEPS_AT_EACH_END = 4
 
 
 class FixView(View):
-    """The fix for a cause. It applies to the cause's workflow and, unless it has dates or ids, to its instance."""
+    """The fix for a cause. It applies to the cause's instance or, if it has `dates` or `ids`, to those instances."""
 
     action: Action
     task: str | None = None
@@ -37,7 +37,7 @@ class FixView(View):
     dates: tuple[date, date] | None = None
     """The first and the last business date."""
     ids: list[int] = []
-    """The instances to mark, if they are several."""
+    """The instances to mark, if there are several."""
     latest: bool = False
     """Resume with the online version, which differs from the instance's version."""
 
@@ -52,10 +52,10 @@ class RootCause(PlannedInstance):
     queue: str | None = None
     """The queue of remote workers in which the instance waits."""
     is_queue_unserved: bool = False
-    """No worker serves that queue. `fix` starts one."""
+    """No worker serves that queue. The command in `fix` starts a worker."""
     message: Localized
     fix: str
-    """The command that fixes the cause or, if nothing is wrong, shows more."""
+    """The command that fixes the cause or, if nothing is wrong, shows more details."""
     remedy: FixView | None = None
     """The fix as data, if a request can fix the cause."""
 
@@ -83,7 +83,7 @@ def causes_for(app: AppContext, instances: list[NamedInstance], space: str | Non
 def visible_causes(
     app: AppContext, found: Iterable[FoundCause], asked: Version, asked_slot: Slot
 ) -> Iterator[tuple[RootCause, FoundCause]]:
-    """Yields each cause once. A frozen or offline workflow is one cause, and so is all hidden work."""
+    """Yields each cause once. A frozen or offline workflow counts as one cause, and all hidden work counts as one."""
     caller = app.caller
 
     @cache
@@ -120,7 +120,7 @@ def cause_view(version: Version, explanation: Explanation) -> RootCause:
     if action := explanation.action:
         task, latest = explanation.task if action == "unfreeze" else None, explanation.latest and action == "resume"
         remedy = FixView(action=action, task=task, operation=explanation.operation, latest=latest)
-    fields = explanation._asdict()  # `RootCause` takes the fields that it has too.
+    fields = explanation._asdict()  # `RootCause` also takes the fields that it shares with the explanation.
     return planned(version, fields.pop("slot"), RootCause, id=explanation.instance, remedy=remedy, **fields)
 
 
@@ -141,9 +141,9 @@ class ChainStep(PlannedInstance):
 
 class CauseChain(View):
     steps: list[ChainStep | int]
-    """From the instance that was asked about, each waiting for the next or stale through it.
+    """The chain from the requested instance. Each step waits for the next step, or is stale because of it.
 
-    A number stands for that many steps that are left out: the middle of a long chain, or what may not be seen.
+    A number stands for that many omitted steps: the middle of a long chain, or steps that the caller may not see.
     """
     cause: RootCause
 

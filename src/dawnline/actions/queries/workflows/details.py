@@ -40,7 +40,7 @@ class WorkflowFolder(View):
     path: str
     """Empty for workflows whose file has been pruned."""
     workflows: int
-    """Without the workflows in sub-folders."""
+    """The number of workflows in the folder, without those in sub-folders."""
 
 
 class WorkflowFacets(View):
@@ -58,7 +58,7 @@ class WorkflowParam(View):
     default: str | None
     query: str | None
     required: bool
-    """A run is refused without a value for it."""
+    """A run is refused if this parameter has no value."""
 
 
 class WorkflowDetail(View):
@@ -137,7 +137,7 @@ def _params(spec: Workflow, shared: Mapping[str, str]) -> Iterator[WorkflowParam
 
 
 class EventQuery(WorkflowSlotRequest):
-    """Without a date: what users did to the workflow and its operations. With a date: that instance's events."""
+    """Without a date, selects user actions on the workflow and its operations. With a date, that instance's events."""
 
     after: Id | None = None
     limit: int = Field(default=100, ge=1, le=5000)
@@ -146,7 +146,7 @@ class EventQuery(WorkflowSlotRequest):
 class EventView(View):
     time: Time
     user: str | None
-    """Empty for what the scheduler did."""
+    """Empty for an action of the scheduler."""
     kind: str
     bizdate: date | None
     slot: Time | None
@@ -156,7 +156,7 @@ class EventView(View):
 
 class ScheduleQuery(VersionQuery):
     count: int = Field(default=10, ge=1, le=1000)
-    """How many past slots, and how many future slots."""
+    """The number of past slots to show, and also the number of future slots."""
 
 
 class ScheduleEntry(PlannedInstance):
@@ -200,7 +200,7 @@ def list_events(app: AppContext, query: EventQuery) -> Page[EventView]:
 
 
 def _resumer(context: ReadContext, row: reads.AnyRow) -> str | None:
-    """An operation records each of its steps under the user who submitted it, even if another has resumed it."""
+    """Finds who resumed an operation. Its steps are recorded under the user who submitted it, even after a resume."""
     operation = from_json(row.detail).get("by") if row.kind in get_args(OperationKind) else None
     return event_log.find_resumer(context.connection, operation, row.time) if operation else None
 

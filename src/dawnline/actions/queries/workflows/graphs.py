@@ -1,4 +1,4 @@
-"""How workflows depend on each other, and the tasks inside one."""
+"""The graph of dependencies between workflows, and the graph of one workflow's tasks."""
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -57,7 +57,7 @@ class WorkflowGraph(View):
     nodes: list[WorkflowNode]
     edges: list[WorkflowEdge]
     omitted: int
-    """How many more nodes `limit` has cut off."""
+    """The number of nodes that were left out because of `limit`."""
 
 
 class _Link(NamedTuple):
@@ -168,7 +168,7 @@ class TaskGraphNode(View):
     """The task's own parameters, without those of the workflow."""
     frozen: bool
     is_implied: bool
-    """The task makes the label or reads parameters. It runs whenever a task that needs it runs."""
+    """The task computes the label or reads parameters. It runs whenever a task that needs it runs."""
     state: TaskState | None
     stale: bool
 
@@ -179,7 +179,7 @@ class TaskGraph(View):
     params: dict[str, TaskGraphParam]
     tasks: list[TaskGraphNode]
     day: DayState | None
-    """The tasks' states are those of its `instance`."""
+    """The state on the requested date. The tasks' states come from its `instance`."""
 
 
 def inner_graph(app: AppContext, query: TaskGraphQuery) -> TaskGraph:

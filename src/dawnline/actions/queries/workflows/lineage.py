@@ -55,7 +55,7 @@ class TableUse(View):
 class TableNode(TableView, SubgraphNode):
     writers: list[TableUse]
     readers: list[TableUse]
-    """The first 20 of each."""
+    """`writers` and `readers` each have at most the first 20 tasks."""
     more_uses: int
     day: DayState | None
     """The worst state among the writers."""
@@ -73,16 +73,16 @@ class LineageGraph(View):
     nodes: list[TableNode]
     edges: list[TableEdge]
     omitted: int
-    """How many more nodes `limit` has cut off."""
+    """The number of nodes that were left out because of `limit`."""
     pending: int
-    """How many workflows have yet to be read. Each request reads some more."""
+    """The number of workflows whose SQL is not parsed yet. Each request parses more of them."""
     unknown: list[TableUse]
     """The first 20 of the tasks whose SQL cannot be parsed."""
 
 
 @dataclass
 class _Flows:
-    """The keys are table ids."""
+    """The writers, readers and edges of tables. The mappings are keyed by table id."""
 
     writers: dict[str, dict[_Use, None]] = field(default_factory=dict)
     readers: dict[str, dict[_Use, None]] = field(default_factory=dict)
@@ -116,7 +116,7 @@ def _flows(app: AppContext, space: str | None) -> _Flows:
 
 
 def find_tables(app: AppContext, query: TableQuery) -> list[TableView]:
-    """The shortest names first, which puts an exact match at the top."""
+    """Searches tables by name. The shortest names come first, which puts an exact match at the top."""
     wanted, flows = query.search.casefold(), _flows(app, query.space)
     names = ((id_.split("/", 2)[2], id_) for id_ in flows.writers | flows.readers)
     matches = ((len(name) if wanted else 0, name, id_) for name, id_ in names if wanted in name.casefold())

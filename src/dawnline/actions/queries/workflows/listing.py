@@ -93,22 +93,22 @@ class WorkflowView(View):
     held: list[HeldSlots] = []
     warnings: list[Localized] = []
     matches: list[WorkflowTask] = []
-    """The first 20 of its tasks that the search, `type` or `frozen` has found."""
+    """The first 20 of the workflow's tasks that match the search, `type` or `frozen`."""
     latest_instance: InstanceView | None = None
 
 
 @dataclass(slots=True)
 class PublishedDigest:
-    """What is published of a file. `apply` has nothing to do if the file matches."""
+    """The published state of a file. `apply` has nothing to do if the file matches."""
 
     path: str
     """Empty if the file was pruned."""
     latest: str
-    """The digest of its latest version."""
+    """The digest of the latest version."""
     online: str | None
     """The digest of the online version."""
     is_settled: bool
-    """The latest version has been online. If it is not online now, an operator has chosen that."""
+    """The latest version has been online. If it is not online now, an operator rolled it back or took it offline."""
 
 
 class SpaceInventory(View):
@@ -138,7 +138,7 @@ def take_inventory(app: AppContext, space: str) -> SpaceInventory:
         rows = [row for row in rows if caller.may_file("viewer", space, row[1])]
         drafts, settings = [row for row in drafts if caller.may_file("viewer", space, row[0])], None
     if settings:
-        settings = settings.model_copy(update={"live": {}})  # No file has these settings.
+        settings = settings.model_copy(update={"live": {}})  # Live settings are not in any file.
     workflows = {
         name: PublishedDigest(path, latest, online_digest if online else None, bool(path) and bool(has_been_online))
         for name, path, latest, online, online_digest, has_been_online in rows

@@ -34,10 +34,10 @@ class WorkflowFilter(ApiRequest):
     mine: bool = False
     """Only workflows that the caller owns, by `owner` or by a grant, or has published without an owner."""
     changed_today: bool = False
-    """Published or put online today, in the workflow's zone."""
+    """Only workflows that were published or put online today, in the workflow's zone."""
     published_from: Date | None = None
     published_to: Date | None = None
-    """The day on which its latest version was published. Both are included."""
+    """The last day of the range in which the latest version was published. The range includes both ends."""
     frozen: bool = False
     """Only workflows that are frozen or have a frozen task."""
     type: list[str] = []
@@ -80,13 +80,13 @@ class WorkflowMatcher:
         return "draft" in (wanted.state or ["draft"]) and path.startswith(self._folder) and self._is_named(name)
 
     def tasks(self, workflow: LiveWorkflow) -> Iterator[str]:
-        """Yields the tasks that match, if the filter asks anything of tasks."""
+        """Yields the tasks that match, if the filter has a condition on tasks."""
         wanted, version = self._wanted, workflow.version
         is_named, must_be_frozen = self._is_named(version.name), wanted.frozen and not workflow.frozen
         if not (is_named or wanted.search_tasks) or (must_be_frozen and not workflow.frozen_tasks):
             return
         is_narrowed = bool(wanted.type) or must_be_frozen
-        # A match of the workflow's name counts for each task, but only if another filter chooses among the tasks.
+        # If the workflow's name matches and another filter selects tasks, the tasks' names need not match.
         by_name = not (is_named and is_narrowed)
         if by_name and not (self._text and wanted.search_tasks):
             return

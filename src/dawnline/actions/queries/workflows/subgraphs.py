@@ -1,4 +1,4 @@
-"""Chooses the part of a large graph to draw, and sums up one business date for each node."""
+"""Chooses the part of a large graph to draw, and summarizes one business date for each node."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from datetime import date
@@ -118,7 +118,7 @@ class DayState(View):
 
 
 def severity(day: DayState | AnyRow) -> int:
-    """The worst state has the lowest number."""
+    """Ranks a state. The worst state has the lowest number."""
     return _WORST_FIRST.index(day.state)
 
 

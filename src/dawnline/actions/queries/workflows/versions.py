@@ -1,4 +1,4 @@
-"""A workflow's versions, and the differences between two."""
+"""Lists a workflow's versions, and compares two of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import unified_diff
@@ -72,7 +72,7 @@ class VersionView(View):
     published_at: Time
     published_by: str
     online_at: Time | None
-    """When it was last put online."""
+    """When the version was last put online."""
     online_by: str | None
 
 
@@ -92,7 +92,7 @@ def list_versions(app: AppContext, query: VersionQuery) -> list[VersionView]:
 
 
 def find_version(context: ReadContext, workflow: LiveWorkflow, number: int | None) -> Version:
-    """By default the latest."""
+    """Returns the version with this number, or else the latest version."""
     require_published(workflow)
     latest = len(reads.versions(context.connection, workflow.id))
     if number is not None and number > latest:
@@ -208,7 +208,7 @@ def _file_text(digest: str | None, read: Callable[[str], bytes]) -> str:
 
 
 def link_warnings(context: ReadContext, new: Sequence[Version]) -> Iterator[str]:
-    """Warns when a name in a dependency or call will mean another workflow or task, with no edit to show it."""
+    """Warns if a name in a dependency or call will refer to another workflow or task, although it was not edited."""
     coming = {each.workflow_id: each for each in new}
     numbers = publishing.latest_numbers(context.connection) if new else {}
     for version in new:

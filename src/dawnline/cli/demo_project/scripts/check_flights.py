@@ -1,4 +1,4 @@
-"""Fail if a day's file looks cut short, or holds a flight twice. What a script prints is its task's log."""
+"""Fail if a day's file looks incomplete, or holds a flight twice. A script's output goes to its task's log."""
 
 import csv
 import sys

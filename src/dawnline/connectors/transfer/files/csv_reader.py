@@ -43,7 +43,7 @@ class _Record(NamedTuple):
     last_line: int
     text: str
     cells: Cells | None
-    """None if its quotes do not pair up."""
+    """None if the row's quotes do not pair up."""
 
 
 class _Syntax(NamedTuple):
@@ -51,7 +51,7 @@ class _Syntax(NamedTuple):
     is_spaced: bool = False
     """A space follows each separator."""
     quotes: Literal["enclose", "text"] | None = "enclose"
-    """If None, the separator decides, and a row that could be read both ways stops the load."""
+    """If None, the separator decides whether quotes enclose values, and an ambiguous row stops the load."""
 
     @property
     def is_quoted(self) -> bool:
@@ -140,7 +140,7 @@ def _likeliest_separator(lines: list[str], options: ReadOptions) -> str:
         for record in records:
             lines_by_width[len(record.cells or ())] += record.last_line - record.line + 1
         count, width = max(((count, width) for width, count in lines_by_width.items() if width > 1), default=(0, 0))
-        # One line with a bar in it, among many without, does not make a table.
+        # A single line with a separator such as `|`, among many lines without it, is not a table.
         is_table = count * 2 >= lines_by_width.total() or (count > 1 and len(records[-1].cells or ()) == width)
         return (count, width) if is_table else (0, 0)
 

@@ -1,6 +1,6 @@
 """Refuses a file in which 1.234 may mean 1234, because another number in the file has a decimal comma.
 
-Unless the separator is a semicolon, 1.234 is first read as a fraction. The comma may come any number of rows later.
+Unless the separator is a semicolon, 1.234 is first read as a fraction. The decimal comma may appear much later.
 """
 
 import re

@@ -44,7 +44,7 @@ def _source(sheet: CalamineSheet, options: ReadOptions, log: Log, expected: Coll
         empty = [""] * sheet.width
         found: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
         for line, values in enumerate(found, 1):
-            if values == empty:  # A stray cell may have a million empty rows above it.
+            if values == empty:  # A stray cell may follow a million empty rows.
                 continue
             if not has_numbers:
                 values = [0 if isinstance(value, float) else value for value in values]
@@ -57,7 +57,7 @@ def _source(sheet: CalamineSheet, options: ReadOptions, log: Log, expected: Coll
 
     fields = grid.fields
     if options.decimal == "comma" and fields:
-        # In a column with texts, write numbers with a comma too, so that one rule reads both. Others keep the point.
+        # If a column has texts, its numbers get a decimal comma too, so one rule parses both. Others keep the point.
         fractions: set[int] = set()
         for values in islice(sheet.iter_rows(), grid.header_line, None):
             with_commas.update(at for at, value in enumerate(values) if value and not isinstance(value, float))

@@ -21,7 +21,7 @@ from dawnline.messages import Message
 _TOO_LARGE = 3
 _BASE_BYTES = 256 * 2**20
 _BYTES_PER_STORED_BYTE = 32
-"""A full sheet in the most compact format needs up to about 20."""
+"""The memory allowed for each stored byte. A full sheet in the most compact format needs up to about 20 bytes."""
 
 
 def sheets_to_load(workbook: CalamineWorkbook, name: str | None) -> list[str]:
@@ -49,7 +49,7 @@ def _unpacked_size(path: Path) -> int:
     try:
         with ZipFile(path) as archive:
             return sum(each.file_size for each in archive.infolist())
-    except BadZipFile:  # An .xls file is not packed.
+    except BadZipFile:  # An .xls file is not a ZIP archive.
         return path.stat().st_size
 
 

@@ -113,7 +113,7 @@ def _with_known_names(rows: Sequence[FileRow], known: Collection[str], unit: str
     wide = [row for row in rows[:index] if len(row.filled) >= len(best.filled)]
     if len(wide) > _MAX_TITLES or any(_is_row_of(row, below) for row in wide):
         return None
-    # One title may be as wide as the table. Several such lines right above the header may be rows that were sorted.
+    # One title may be as wide as the table. Several such lines just above the header may be sorted data rows.
     is_adjacent = bool(wide) and wide[-1].line + 1 == best.line
     plain = [row for row in wide if is_adjacent and not any(map(_LABEL.search, row.filled))]
     if len(plain) > 1 or any(not below or all(map(VALUE.fullmatch, row.filled)) for row in plain):
@@ -160,7 +160,7 @@ def _is_title(row: FileRow, below: Sequence[FileRow]) -> bool:
     if not below or (filled >= usual and not (row.filled[0].startswith("#") and len(row.cells) != width)):
         return False
     if not row.cells[0] and below[0].cells[0] and filled == usual - 1:
-        return False  # A header over row labels, which have no name.
+        return False  # A header whose first cell is empty, above a column of row labels.
     if filled * 2 <= usual or row.filled[0].startswith("#") or row.filled[0].endswith((":", "：")):
         return True
     if row.is_caption and _names_over_values(below, ()):
@@ -215,7 +215,7 @@ def _may_be_header(title: FileRow, header: FileRow, below: Sequence[FileRow]) ->
 
 
 def looks_like_data(cells: Sequence[str], columns: Columns) -> bool:
-    """Whether at least as many cells resemble the numbers, dates or codes below them as are words above such values."""
+    """Whether at least as many cells look like the numbers, dates or codes below them as look like column names."""
     periods = {cell for cell, column in zip(cells, columns, strict=True) if _is_period_name(cell, column)}
     alike = sum(
         _resembles(cell, column)
@@ -235,7 +235,7 @@ def words_above_values(cells: Sequence[str], columns: Columns) -> int:
 
 
 def likely_names(cells: Sequence[str], columns: Columns) -> int:
-    """For a table of only text: counts the usual names of columns, and the cells in another case or script."""
+    """For a table of only text: counts common column names, and cells whose letter case or alphabet differs."""
     if any(cell and cell in column for cell, column in zip(cells, columns, strict=True)):
         return sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in cells)
     has_one_style = len({_style(cell) for cell in cells if cell}) == 1

@@ -89,7 +89,7 @@ def _try_lock(path: Path) -> BinaryIO | None:
     file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b")
     with suppress(BlockingIOError, FileNotFoundError):
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # The previous owner of the lock may have renamed the file after we opened it.
+        # The previous holder of the lock may have renamed the file after this process opened it.
         if os.path.samestat(os.fstat(file.fileno()), path.stat()):
             return file
     file.close()

@@ -1,8 +1,8 @@
 """Reads and writes Parquet, whose types are Arrow's.
 
 An INT96 time has nanoseconds and any year, and no Arrow type has both. So a column that has one is read twice: in
-microseconds, and in nanoseconds, which wrap around but keep the last three digits. Only the types of INT96 times
-differ between the two.
+microseconds, and in nanoseconds, which wrap around but keep the last three digits. Only the types of INT96 times differ
+between the two reads.
 """
 
 import json
@@ -83,7 +83,7 @@ def _open(path: Path, unit: str) -> Any:
 
 
 def _int96_times(metadata: Any) -> Int96Times | None:
-    """Spark and Hive convert a time to UTC before they store it. Impala stores it as it is."""
+    """Detects the writer. Spark and Hive convert a time to UTC before they store it, and Impala does not."""
     if any(key == _HIVE_ZONE or key.startswith(_SPARK_KEYS) for key in metadata.metadata or ()):
         return "utc"
     return "local" if (metadata.created_by or "").lower().startswith("impala") else None
@@ -160,7 +160,7 @@ def _datetime_texts(values: Array) -> Array:
 
 
 def _far_datetime(number: int, kind: Any) -> str:
-    """The calendar repeats every 400 years."""
+    """Formats a date outside Python's range, using the fact that the calendar repeats every 400 years."""
     per_day = 1 if pa.types.is_date(kind) else 86_400 * 10 ** _SECOND_DIGITS[kind.unit]
     cycles, rest = divmod(number, _DAYS_IN_400_YEARS * per_day)
     near = pa.scalar(rest, kind).cast(pa.string()).as_py()
@@ -185,7 +185,7 @@ def _nested(values: Array, nanos: Array, int96_is_utc: bool) -> list[str | None]
         texts = [_object(list(zip(names, row, strict=True))) for row in zip(*members, strict=True)]
     elif pa.types.is_map(values.type):
         keys, items = (_json(*pair, int96_is_utc) for pair in zip(_entries(values), _entries(nanos), strict=True))
-        # A map's key may be a number, but JSON's is a string.
+        # A map's key may be a number, but a JSON key must be a string.
         entries = zip((key if key.startswith('"') else _string(key) for key in keys), items, strict=True)
         texts = [_object(list(islice(entries, length))) for length in _lengths(_as_list(values))]
     else:

@@ -21,7 +21,7 @@ from dawnline.connectors.transfer.values.datetimes import DateTimeParser, second
 from dawnline.connectors.transfer.values.formats import AmbiguousError, ValueDoesNotFitError, ValueFormat, plain
 from dawnline.messages import Message
 
-# 29 February is left to Python.
+# This pattern leaves out 29 February, which Python checks.
 _DATE = r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 _TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
 _OFFSET = r"(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)"
@@ -249,7 +249,7 @@ def _convert_bits(text: str, field: SourceColumn, target: ColumnType) -> str:
     if target.kind == "other":
         if field.type.kind in ("other", "text") and not field.has_point:
             return digits
-        # A number has no length of its own, so it takes the column's.
+        # A number has no fixed count of bits, so pad it to the column's size.
         digits = digits.lstrip("0").zfill(min(len(digits), target.size or len(digits)))
         return digits if "varying" in target.native else digits.zfill(target.size or 0)
     if not digits or len(digits) > 4096:

@@ -95,7 +95,7 @@ class DateTimeParser:
                 raise ValueDoesNotFitError(Message("files.value_at_clock_change", zone=zone))
             self.note_zone(kind)
         if (offset := moment.utcoffset()) and offset.seconds % 60:
-            # Local mean time, before a place had a zone. Few readers take an offset with seconds.
+            # An offset with seconds is a local mean time from before time zones. Few readers accept it, so use UTC.
             try:
                 moment = moment.astimezone(timezone(timedelta()))
             except OverflowError:

@@ -22,7 +22,7 @@ class ValueFormat:
     zone: ZoneInfo
     """The zone of a time that has no offset."""
     note: Callable[[str], None]
-    """Logs, only once, how some values were read."""
+    """Logs a note about how values were read. Each note is logged only once."""
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     separator: str = ""

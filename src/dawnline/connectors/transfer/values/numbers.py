@@ -36,7 +36,7 @@ _ACCOUNTANTS_NEGATIVE = re.compile(r"\(([0-9][^()]*)\)|([0-9][^-]*)-")
 _SHORTENED = re.compile(r"-?[0-9](?:[.,]([0-9]+))?[eE]\+([0-9]+)")
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "infinity": "Infinity", "-inf": "-Infinity", "-infinity": "-Infinity"}
 _SPREADSHEET_DIGITS = 11
-"""A spreadsheet shows, and saves, a longer number with an exponent and without its last digits."""
+"""A spreadsheet shows and saves a number with more digits in exponent form, and drops its last digits."""
 
 
 class NumberParser:

@@ -1,1 +1,1 @@
-"""Routes of spaces, users, settings and the server itself."""
+"""Routes for spaces, users, settings and the server itself."""

@@ -39,7 +39,7 @@ class EmptyResponse(View):
 @public_router.post("/sign-in", name="sign_in")
 async def start_session(app: CurrentApp, request: sign_in.SignIn, http: Request, response: Response) -> SignedIn:
     """Start a session. It needs no credentials. Too many wrong passwords give 429 with `Retry-After`."""
-    if not http.headers.get("content-type", "").startswith("application/json"):  # Another site's page cannot send it.
+    if not http.headers.get("content-type", "").startswith("application/json"):  # Other sites cannot send this type.
         raise InputError(Message("api.content_type"))
     origin = (http.client.host if http.client else "", http.cookies.get(_BROWSER_COOKIE))
     try:
@@ -78,7 +78,7 @@ def change_password(app: CurrentApp, request: sign_in.PasswordChange) -> EmptyRe
 
 
 def _set_cookie(http: Request, response: Response, name: str, value: str, seconds: int) -> None:
-    # These headers need no trust: a false value only stops the sender's own cookie from working over plain HTTP.
+    # These headers may be forged: a false value only stops the sender's own cookie from working over plain HTTP.
     signs = (http.scope["scheme"], http.headers.get("x-forwarded-proto", ""), http.headers.get("origin", ""))
     is_secure = any(each.startswith("https") for each in signs)
     response.set_cookie(name, value, seconds, secure=is_secure, httponly=True, samesite="strict")

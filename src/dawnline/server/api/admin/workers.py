@@ -1,4 +1,4 @@
-"""Workers and queues. A worker's token opens the routes under `/worker/`, and no others."""
+"""Routes for workers and queues. A worker's token allows only the routes under `/worker/`."""
 
 from dawnline.actions.admin import cluster
 from dawnline.server.api.context import BytesResponse, CurrentApp, CurrentGrant, PathId

@@ -1,1 +1,1 @@
-"""Routes of workflows, drafts and streams."""
+"""Routes for workflows, drafts and streams."""

@@ -1,4 +1,4 @@
-"""A project's files as the server has them."""
+"""Routes for drafts, which are the server's copies of a project's files."""
 
 from dawnline.actions.editor import publish_drafts
 from dawnline.actions.publishing import drafts

@@ -1,4 +1,4 @@
-"""Graphs of workflows, tasks and tables. Each has only what the caller may see."""
+"""Routes for the graphs of workflows, tasks and tables. A graph has only what the caller may see."""
 
 from dawnline.actions.queries.workflows import graphs, lineage
 from dawnline.server.api.routing import ActionRouter

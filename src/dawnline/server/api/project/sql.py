@@ -1,4 +1,4 @@
-"""SQL on a connection."""
+"""The route that runs SQL on a connection."""
 
 import asyncio
 from typing import Any
@@ -31,5 +31,5 @@ async def query(app: CurrentApp, request: sql_queries.SqlRequest, http: Request)
     finally:
         gone.cancel()
         if not rows.done():
-            rows.add_done_callback(lambda future: future.exception())  # Discard the error: the caller has left.
+            rows.add_done_callback(lambda future: future.exception())  # Discard the error: the caller has disconnected.
             running.cancel()

@@ -12,7 +12,7 @@ _FIRST_POLL_SECONDS = 15
 
 
 def _await_first_poll(app: CurrentApp) -> None:
-    """Otherwise an engine that a command has just started would show a job that failed last night as running."""
+    """Waits for the first poll of Flink. Otherwise a newly started engine could show a failed job as running."""
     if app.engine.leads and not app.engine.timer:
         app.streams_seen.wait(_FIRST_POLL_SECONDS)
 

@@ -45,7 +45,7 @@ def publish_project(app: CurrentApp, publication: Annotated[Publication, SkipVal
 
 
 def _validated(body: object) -> Publication:
-    """FastAPI would do this in the event loop, where thousands of workflows keep every other request waiting."""
+    """Validates the body here. FastAPI would do it in the event loop, and a large body would block other requests."""
     try:
         return Publication.model_validate(body)
     except ValidationError as failure:

@@ -39,5 +39,5 @@ def pause_operation(app: CurrentApp, operation: PathId) -> operations.OperationD
 
 @router.post("/operations/{operation}/resume")
 def resume_operation(app: CurrentApp, operation: PathId) -> operations.OperationDetail:
-    """Resume a paused operation, or retry the unsuccessful instances of one that has ended."""
+    """Resume a paused operation, or retry the unsuccessful instances of an operation that has ended."""
     return operations.steer_operation(app, operation, "resume")

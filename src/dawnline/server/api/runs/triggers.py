@@ -1,4 +1,4 @@
-"""Trigger URLs. A trigger's token opens those of its workflow, and no other route."""
+"""Routes for triggers. A trigger's token allows only the trigger routes of its own workflow."""
 
 from typing import Annotated
 
