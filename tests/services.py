@@ -1,4 +1,4 @@
-"""The real services that some tests need. Each is named by a variable, and without that its tests are skipped."""
+"""The real services that some tests need. A variable names each service, and its tests are skipped if it is unset."""
 
 import os
 import threading

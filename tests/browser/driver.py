@@ -1,4 +1,4 @@
-"""Chromium, on the console of a real server."""
+"""Drives Chromium on the console of a real server."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""The demo's warehouse, and beside it a second space on a bad night, so that every page has something to show."""
+"""The demo's warehouse and a second space with many failures, so that every page has something to show."""
 
 from datetime import UTC, datetime, timedelta
 

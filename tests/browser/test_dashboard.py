@@ -1,4 +1,4 @@
-"""The dashboard: what needs attention and its remedies, forecasts, results and the calendar."""
+"""The dashboard: problems and their fixes, forecasts, results and the calendar."""
 
 import re
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""The list of backfills, and the page of one."""
+"""The list of backfills, and the page of a single backfill."""
 
 import re
 from uuid import uuid4

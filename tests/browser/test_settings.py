@@ -1,4 +1,4 @@
-"""The settings, as administrators and as those with lesser roles use them."""
+"""The settings pages, for administrators and for users with lower roles."""
 
 import re
 from uuid import uuid4

@@ -1,4 +1,4 @@
-"""Signing in, language and theme, and what happens when the server or the session goes away."""
+"""Signing in, language and theme, and what happens when the server stops or the session ends."""
 
 import httpx
 import pytest

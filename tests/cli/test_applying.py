@@ -1,4 +1,4 @@
-"""Publishing, and what happens when the files and what is online differ."""
+"""Publishing, and what happens when the files differ from the online versions."""
 
 import shutil
 

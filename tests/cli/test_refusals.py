@@ -1,4 +1,4 @@
-"""Bad input gets its cause, exit status 2, one JSON value, no traceback and no change of state."""
+"""Bad input gives an error with its cause, exit status 2, one JSON value, no traceback and no change of state."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Starting work, looking at it and killing it."""
+"""Starting, inspecting and killing work."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""Servers and workers, each a real process with a folder of its own, and what may come between them."""
+"""Runs servers and workers as real processes, each in its own folder, and the network links between them."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`backup` and `restore`, within and between the two databases."""
+"""`backup` and `restore`, with SQLite, with PostgreSQL, and from one to the other."""
 
 import signal
 import stat

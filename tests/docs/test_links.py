@@ -1,4 +1,4 @@
-"""Links and file names in the manual lead somewhere."""
+"""Links and file names in the manual refer to pages and files that exist."""
 
 import re
 from functools import cache

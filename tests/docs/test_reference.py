@@ -1,4 +1,4 @@
-"""The generated reference pages are current, and everything on them that the CLI and API own is described."""
+"""The generated reference pages are current, and every command, argument, option and route has a description."""
 
 import pytest
 from typer.main import get_command

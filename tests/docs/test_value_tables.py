@@ -1,6 +1,6 @@
-"""Every table of example values in the manual is tried through `check`, `render` or `slots`.
+"""Every table of example values in the manual is tested with `check`, `render` or `slots`.
 
-A table is found by its header, or by a date macro in it. One that is found and has no function here fails.
+A table is found by its header, or by a date macro in it. The test fails if a table has no test function here.
 """
 
 import re

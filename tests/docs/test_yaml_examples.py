@@ -1,6 +1,6 @@
 """Every YAML example of the manual passes `check`, and each of its tasks renders.
 
-An example is kept as it is written. Only what it leaves out is added: the rest of its file, and what it refers to.
+An example is kept as it is written. The test adds only the rest of its file, and the files that it refers to.
 """
 
 from textwrap import indent

@@ -1,4 +1,4 @@
-"""Edits on the server, and how they get back into the files."""
+"""Edits on the server, and how they are pulled into the files."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The example package is installed with pip, and what it adds is used through the real command."""
+"""The example package is installed with pip, and its extensions are used through the real command."""
 
 import os
 import subprocess

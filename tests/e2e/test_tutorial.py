@@ -1,4 +1,4 @@
-"""The tutorial does what it says."""
+"""The tutorial's commands work as the tutorial describes."""
 
 import os
 import re

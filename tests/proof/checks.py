@@ -1,4 +1,4 @@
-"""The promises that are checked after every commit."""
+"""The invariants that are checked after every commit."""
 
 import json
 from collections import Counter

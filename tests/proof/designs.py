@@ -1,4 +1,4 @@
-"""Workflows and spaces drawn at random, as plain data that both the product and the model are given."""
+"""Random workflows and spaces, as plain data for both the product and the model."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta

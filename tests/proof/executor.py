@@ -1,4 +1,4 @@
-"""Attempts that only take time. Like real ones, they outlive the engine and keep their results until told."""
+"""Fake attempts that only take time. Like real ones, they outlive the engine and keep their results until released."""
 
 from dataclasses import dataclass
 

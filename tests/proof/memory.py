@@ -1,4 +1,4 @@
-"""The core's memory as plain values, so that two of them can be compared."""
+"""The core's in-memory state as plain values, so that two states can be compared."""
 
 from collections import Counter
 from dataclasses import astuple

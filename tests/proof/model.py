@@ -1,6 +1,6 @@
-"""What the operator has been told is so, and what follows from that for any one instance or task.
+"""The state that the operator has been shown, and the rules that follow from it for each instance and task.
 
-The model never predicts what the scheduler does next. It judges what was done, from the stored rows.
+The model never predicts what the scheduler does next. It checks what was done, using the stored rows.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""An operator who does anything at any time. As in the server, a request is planned before the batch that takes it."""
+"""An operator who sends random requests. As in the server, a request is planned before the batch that applies it."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import count

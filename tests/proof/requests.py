@@ -1,4 +1,4 @@
-"""What operators have asked of each task: the value that it is to run with, and when it is not to run again."""
+"""The operators' requests for each task: the value that it must run with, and when it must not run again."""
 
 import json
 from collections import defaultdict

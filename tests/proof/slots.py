@@ -1,4 +1,4 @@
-"""The model's own slots and dependency windows, by listing and filtering. It imports nothing of the product."""
+"""The model's own slots and dependency windows, computed by listing and filtering. It imports no product code."""
 
 from bisect import bisect_right
 from datetime import UTC, date, datetime, time, timedelta

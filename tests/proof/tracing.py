@@ -1,4 +1,4 @@
-"""Telling the story of a trial."""
+"""Prints the events of a trial in order."""
 
 from datetime import UTC, datetime
 

@@ -1,4 +1,4 @@
-"""One trial: some days of scheduling, mishaps and operations, all drawn from one seed."""
+"""One trial: some days of scheduling, failures and operations, all generated from one seed."""
 
 from datetime import UTC, datetime, time
 from random import Random

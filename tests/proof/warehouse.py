@@ -1,4 +1,4 @@
-"""The data that the simulated tasks read and write, and the check that no green task holds wrong data.
+"""The data that the simulated tasks read and write, and the check that no successful task has wrong data.
 
 Each task has one partition for each period's key, which an ad hoc run writes too. A task reads its sources when it
 starts, and writes when it succeeds. A task that does no work passes on what it read.

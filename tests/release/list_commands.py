@@ -1,4 +1,4 @@
-"""A script that prints each command and option of whichever `dawnline` Python finds, without naming its modules."""
+"""A script that prints each command and option of the `dawnline` that Python finds, without naming its modules."""
 
 import runpy
 import sys

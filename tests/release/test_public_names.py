@@ -1,4 +1,4 @@
-"""What a user's files, scripts and packages could name in the release is still there. New names may be added."""
+"""Every name that users' files, scripts and packages could use in the release still exists. New names may be added."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""What SQL reads and writes."""
+"""The tables that SQL reads and writes."""
 
 import pytest
 

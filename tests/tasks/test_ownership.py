@@ -1,4 +1,4 @@
-"""Code outside `tasks/` asks a task type what it does. Comparing names would leave out other packages' types."""
+"""Code outside `tasks/` uses a task type's members. Comparing type names would miss the types of other packages."""
 
 import ast
 import re

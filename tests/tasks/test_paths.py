@@ -1,4 +1,4 @@
-"""No key that takes a local path makes a folder out of a URL."""
+"""A key that takes a local path never treats a URL as a folder."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""What a `sync` is refused for while a project is checked, and the job that it becomes."""
+"""The problems that `check` reports for a `sync`, and the job that a `sync` becomes."""
 
 from datetime import date
 

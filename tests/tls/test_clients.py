@@ -1,4 +1,4 @@
-"""Each client takes a certificate of the authority in SSL_CERT_FILE, and no other."""
+"""Each client accepts only certificates from the authority in SSL_CERT_FILE."""
 
 import asyncio
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""The actions, on a real engine, as an administrator and as an admin of the space who is not one of the server."""
+"""The trust rules on a real engine, for a server administrator and for a user who is only the admin of a space."""
 
 import hashlib
 from contextlib import closing

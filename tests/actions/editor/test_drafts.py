@@ -1,4 +1,4 @@
-"""Saving, checking, previewing, testing and publishing what is being edited."""
+"""Saving, checking, previewing, testing and publishing drafts."""
 
 from tests.e2e.harness import DAY
 from tests.e2e.tenants import NOOP

@@ -1,4 +1,4 @@
-"""A name means one thing: renames are followed, a changed meaning is shown, and a name that is in use is refused."""
+"""Names stay unambiguous: references follow renames, a changed meaning is shown, and a name in use is refused."""
 
 import pytest
 import yaml

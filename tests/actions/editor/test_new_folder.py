@@ -1,4 +1,4 @@
-"""A space that was made on the server keeps its settings on the way through a folder."""
+"""A space that was created on the server keeps its settings when it is pulled to a folder and applied again."""
 
 import pytest
 

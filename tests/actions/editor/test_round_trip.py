@@ -1,4 +1,4 @@
-"""File, `apply`, edits as the canvas makes them, `pull`: only the edited lines differ."""
+"""After `apply`, edits on the canvas and `pull`, only the edited lines of a file differ."""
 
 import random
 from difflib import SequenceMatcher

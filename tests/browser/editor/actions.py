@@ -1,4 +1,4 @@
-"""The editor, as somebody uses it."""
+"""Helpers that perform a user's actions in the editor."""
 
 import re
 

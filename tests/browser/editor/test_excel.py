@@ -1,4 +1,4 @@
-"""A space's workflows go to Excel, are edited there, and come back."""
+"""A space's workflows are exported to Excel, edited there, and imported again."""
 
 from base64 import b64decode, b64encode
 

@@ -1,4 +1,4 @@
-"""The side panel keeps what a file holds, and what is being typed."""
+"""The side panel keeps a file's existing values, and the text that the user is typing."""
 
 import pytest
 from playwright.sync_api import expect

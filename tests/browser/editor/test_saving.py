@@ -1,4 +1,4 @@
-"""No edit is lost or stuck when a save is refused, and none overwrites another's."""
+"""No edit is lost or stuck when a save is refused, and no edit overwrites another user's edit."""
 
 from playwright.sync_api import expect
 

@@ -1,4 +1,4 @@
-"""The editor's form sets what a slot does on a day off, and a dependency that is needed once."""
+"""The editor's form sets `on_day_off` for a schedule, and `once` for a dependency."""
 
 from playwright.sync_api import expect
 

@@ -1,4 +1,4 @@
-"""What is typed key by key is what is stored and what runs, or the field shows an error."""
+"""Text that is typed key by key is stored and run exactly as typed, or the field shows an error."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What every connector promises. A test asks for capabilities, never for a kind of database."""
+"""The contract of every connector. A test depends on capabilities, never on a kind of database."""
 
 import threading
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""Scripts whose statements have semicolons inside them, on the databases themselves."""
+"""Scripts whose statements have semicolons inside them, run on real databases."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Each expression gives what a real Spark gives, or an error. Never another value."""
+"""Each expression gives the same result as a real Spark, or an error. It never gives a different value."""
 
 import re
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""How a statement ends on a stand-in for HiveServer2, which a real one cannot be made to do at will."""
+"""The final states of a statement. A fake HiveServer2 is used, because a real one cannot produce them on demand."""
 
 import socket
 import threading

@@ -1,4 +1,4 @@
-"""A file that is not what it seems is read right, or the message names the cause."""
+"""A file with an unexpected format is read correctly, or the error names the cause."""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""Numbers that a driver or a cast would round or wrap without a word."""
+"""Numbers that a driver or a cast would silently round or overflow."""
 
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""No row of data is taken for a header, and no header for data."""
+"""A data row is never mistaken for a header, and a header is never mistaken for data."""
 
 import pytest
 from xlsxwriter import Workbook

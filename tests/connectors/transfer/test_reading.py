@@ -1,4 +1,4 @@
-"""Files as people save them load like clean ones, or get a message that names the cause."""
+"""Untidy files that people save load like clean files, or give an error that names the cause."""
 
 import json
 import zipfile

@@ -1,4 +1,4 @@
-"""Tables whose rows or columns hang on others: foreign keys, generated columns, and keys with several spellings."""
+"""Tables whose rows or columns depend on others: foreign keys, generated columns, and keys with several spellings."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Loads beside readers and one another, and loads that are killed."""
+"""Loads that run together with readers and other loads, and loads that are killed."""
 
 import pytest
 

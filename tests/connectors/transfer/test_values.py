@@ -1,4 +1,4 @@
-"""Values arrive as they left, or their row is dirty."""
+"""Values arrive unchanged, or their row is reported as dirty."""
 
 import json
 from datetime import datetime

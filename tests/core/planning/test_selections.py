@@ -1,4 +1,4 @@
-"""What a backfill takes in, and how it is steered."""
+"""Which instances a backfill selects, and how its options and controls change its run."""
 
 from datetime import time
 

@@ -1,4 +1,4 @@
-"""A table that a workflow without a schedule has seeded is needed once, not for each date."""
+"""With `once`, one success of an unscheduled workflow satisfies the dependency for every date."""
 
 import pytest
 

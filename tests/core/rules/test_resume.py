@@ -1,4 +1,4 @@
-"""An operation that goes on acts on each instance as it is now, and a fix releases what the failure left unrun."""
+"""A resumed operation uses each instance's current state, and a fix starts the work that the failure blocked."""
 
 import json
 

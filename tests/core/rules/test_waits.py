@@ -1,4 +1,4 @@
-"""Tasks that look again and again."""
+"""Tasks that poll until a condition holds."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What is promised when processes die. Every kill here is a real SIGKILL."""
+"""The guarantees that hold when processes die. Every kill here is a real SIGKILL."""
 
 import time
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""One backfill, and fifty times SIGKILL to the real server."""
+"""One backfill completes while the real server is killed fifty times with SIGKILL."""
 
 import random
 from datetime import date, timedelta

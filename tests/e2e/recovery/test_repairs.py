@@ -1,4 +1,4 @@
-"""Finding out why, and mending: why, rerun, resume, mark-success, delete, repair and ad hoc runs."""
+"""Finding causes and fixing them: why, rerun, resume, mark-success, delete, repair and ad hoc runs."""
 
 import shlex
 

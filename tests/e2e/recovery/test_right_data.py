@@ -1,4 +1,4 @@
-"""What is green holds the right data: after fixes, ad hoc runs, old dates, changes of schedule and restores."""
+"""A successful instance has the right data after fixes, ad hoc runs, old dates, schedule changes and restores."""
 
 import signal
 import socket

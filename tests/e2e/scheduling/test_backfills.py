@@ -1,4 +1,4 @@
-"""Each option of `backfill` reaches the plan, and a backfill can be steered."""
+"""Each option of `backfill` affects the plan, and a running backfill can be controlled."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""The backfill that a workflow asks for by itself."""
+"""Catch-up: the backfill that starts automatically when a workflow goes online."""
 
 from datetime import UTC, datetime, timedelta
 

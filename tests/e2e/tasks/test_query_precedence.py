@@ -1,4 +1,4 @@
-"""A query's value ranks as a constant in its place would."""
+"""A parameter from a query has the same precedence as a constant in the same place."""
 
 from tests.e2e.harness import DAY
 

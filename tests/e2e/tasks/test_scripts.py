@@ -1,4 +1,4 @@
-"""What scripts and SQL really do, from the project's files to the log and the warehouse."""
+"""Scripts and SQL, end to end: from the project's files to the log and the warehouse."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A mail server and a web server on loopback, which keep what they are sent."""
+"""A mail server and a web server on loopback, which record the messages that they receive."""
 
 import json
 import socket

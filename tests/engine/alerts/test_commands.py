@@ -1,4 +1,4 @@
-"""Through the real command, with real engines."""
+"""Alerts through the real command, with real engines."""
 
 from tests.e2e.harness import DAY, eventually
 from tests.services import ON_BOTH_DATABASES

@@ -1,4 +1,4 @@
-"""Which messages a night gives, with the real core and store on a virtual clock."""
+"""Which alerts a night's events produce, with the real core and store on a virtual clock."""
 
 import json
 

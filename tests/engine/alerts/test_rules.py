@@ -1,4 +1,4 @@
-"""What `check` says of rules, and how addresses are read."""
+"""How `check` validates alert rules, and how addresses are parsed."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What each service is sent, and what is made of its answer."""
+"""The request that each service gets, and how its response is interpreted."""
 
 import base64
 import hashlib

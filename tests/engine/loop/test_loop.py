@@ -1,4 +1,4 @@
-"""The engine's own faults. A trigger in the real database makes a commit fail, as a full disk would."""
+"""Failures inside the engine. A trigger in the real database makes a commit fail, as a full disk would."""
 
 from contextlib import contextmanager
 

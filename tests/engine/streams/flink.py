@@ -1,4 +1,4 @@
-"""A real Flink, started as a user would, and streams that count on it."""
+"""Starts a real Flink in the same way as a user, and defines test streams that count records on it."""
 
 import json
 import os

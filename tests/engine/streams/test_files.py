@@ -1,4 +1,4 @@
-"""What a stream's file comes to, and what `check` says of it."""
+"""How a stream's file is compiled, and which problems `check` reports for it."""
 
 import pytest
 

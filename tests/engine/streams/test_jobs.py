@@ -1,4 +1,4 @@
-"""Streams on a real cluster: no record is lost or doubled, and no state is dropped unasked."""
+"""Streams on a real cluster: no record is lost or duplicated, and state is dropped only on request."""
 
 import time
 from pathlib import Path

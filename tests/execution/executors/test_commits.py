@@ -1,4 +1,4 @@
-"""What an attempt has committed decides how it ends, when its runner dies or its connection breaks."""
+"""When a runner dies or a connection breaks, the attempt's result depends on what the attempt has committed."""
 
 import json
 from contextlib import closing

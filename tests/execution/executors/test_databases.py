@@ -1,4 +1,4 @@
-"""Kills and crashes, with a statement under way on a real server."""
+"""Kills and crashes while a statement is running on a real server."""
 
 import time
 from contextlib import closing

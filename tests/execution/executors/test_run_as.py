@@ -1,4 +1,4 @@
-"""These really switch user, to accounts that every Debian has."""
+"""`run_as` with real user switches, to accounts that every Debian system has."""
 
 import os
 import pwd

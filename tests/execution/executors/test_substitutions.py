@@ -1,4 +1,4 @@
-"""Under `set -e`, a failed `$(...)` fails the script wherever it stands, and nothing else about bash changes."""
+"""Under `set -e`, a failed `$(...)` fails the script in any position, and bash is otherwise unchanged."""
 
 import pytest
 

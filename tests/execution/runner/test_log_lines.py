@@ -1,4 +1,4 @@
-"""A log read as lines from anywhere, and searched in steps."""
+"""Reading a log as lines from any offset, and searching it in steps."""
 
 from itertools import pairwise
 

@@ -1,4 +1,4 @@
-"""`on_day_off`: where a slot of a day off goes, and what it then covers."""
+"""`on_day_off`: where a slot on a day off moves to, and which period it then covers."""
 
 from datetime import date, timedelta
 from itertools import pairwise

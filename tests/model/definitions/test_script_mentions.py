@@ -1,4 +1,4 @@
-"""What is guessed from the text of a script."""
+"""The files and tables that are guessed from the text of a script."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A cache never hides a change or a problem. `folder.problems` also holds each check against a full check."""
+"""A cache never hides a change or a problem. `folder.problems` also compares each check with a full check."""
 
 import os
 from random import Random

@@ -1,4 +1,4 @@
-"""A sub-workflow call is checked and linked as a dependency is, and is not one."""
+"""A sub-workflow call is checked and linked like a dependency, but does not count as a dependency."""
 
 from dawnline.core.simulation.timer_preview import link_space
 from dawnline.tasks.registry import task_type

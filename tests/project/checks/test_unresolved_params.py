@@ -1,4 +1,4 @@
-"""What looks like a date macro or a parameter is filled in, or `check` refuses it."""
+"""Text that looks like a date macro or a parameter is filled in, or `check` refuses it."""
 
 import json
 from datetime import date

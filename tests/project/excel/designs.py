@@ -1,4 +1,4 @@
-"""Random workflows that use every key and every way to spell it, with texts that spreadsheets like to change."""
+"""Random workflows that use every key in every form, with texts that spreadsheets often change."""
 
 from dawnline.model.characters import first_suspect
 

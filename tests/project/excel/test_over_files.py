@@ -1,4 +1,4 @@
-"""An import over workflows that exist."""
+"""Imports that change existing workflows."""
 
 from textwrap import dedent
 

@@ -1,4 +1,4 @@
-"""Datasets and transforms, as they are loaded and checked. `folder.expect` holds each check against a full check."""
+"""Loading and checking datasets and transforms. `folder.expect` compares each check with a full check."""
 
 from random import Random
 

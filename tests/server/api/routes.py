@@ -1,4 +1,4 @@
-"""Every route, with who may call it and a request that succeeds. `test_rights.py` walks them with every role.
+"""Every route, with who may call it and a request that succeeds. `test_rights.py` calls each with every role.
 
 The server has the space `default` with the workflow `job`, whose one task `t` has succeeded for `DAY`.
 """

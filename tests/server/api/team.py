@@ -1,4 +1,4 @@
-"""A server with two spaces, and people to call it. The methods at the end prepare the requests of `routes.py`."""
+"""A server with two spaces, and users who call it. The methods at the end prepare the requests of `routes.py`."""
 
 from base64 import b64encode
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""What needs attention: each root cause once, with what it holds up and a remedy that mends it."""
+"""The attention list has each root cause once, with the work that it blocks and a fix that works."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,4 +1,4 @@
-"""Plans with entries taken out or given values, and confirmed as they were shown."""
+"""Plans with removed entries or added values, which run exactly as they were shown."""
 
 import pytest
 

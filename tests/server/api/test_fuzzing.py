@@ -1,4 +1,4 @@
-"""Schemathesis against a real server: no request gives a 500. TEST_FUZZ_EXAMPLES and TEST_FUZZ_SEED go further.
+"""Schemathesis against a real server: no request gives a 500. TEST_FUZZ_EXAMPLES and TEST_FUZZ_SEED extend the search.
 
 Nothing that is generated may run or be connected to. The server has no connections, no alerts and no scripts to fill
 in; publications are dry runs; and queries lose their SQL and their settings.

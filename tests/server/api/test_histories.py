@@ -1,4 +1,4 @@
-"""The histories of runs and attempts, each user's columns, and what the lists of operations tell."""
+"""The histories of runs and attempts, each user's columns, and the lists of operations."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""A close look at one instance: its overview, the way to its causes, what it read, and its attempts' texts and logs."""
+"""The details of one instance: its overview, its chains of causes, its inputs, and its attempts' texts and logs."""
 
 from tests.e2e.harness import DAY, eventually, members, until
 from tests.services import ON_BOTH_DATABASES

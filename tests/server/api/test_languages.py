@@ -1,4 +1,4 @@
-"""Plan notes, refusals and root causes come in the caller's language, and only the command line is told commands."""
+"""Plan notes, refusals and root causes come in the caller's language. Only the command line's texts name commands."""
 
 from base64 import b64encode
 

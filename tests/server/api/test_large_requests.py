@@ -1,4 +1,4 @@
-"""A request that is too large, or wrong in very many places, is refused cheaply and in few words."""
+"""A request that is too large, or has very many errors, is refused cheaply and with a short message."""
 
 import socket
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What stays apart between spaces, what grants add, and who changes a space's settings."""
+"""The isolation between spaces, the rights that grants add, and who may change a space's settings."""
 
 import shutil
 from contextlib import closing

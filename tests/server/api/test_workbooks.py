@@ -1,4 +1,4 @@
-"""Workbooks on the server: they are made of drafts, and make drafts."""
+"""Workbooks on the server: an export reads drafts, and an import writes drafts."""
 
 from base64 import b64decode, b64encode
 

@@ -1,4 +1,4 @@
-"""What an operator's tools see of a server: its log, its metrics, and how it stops."""
+"""A server as an operator's tools see it: its log, its metrics, and how it stops."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""Who runs a home's engine: the one that a command starts in the background, and `serve`."""
+"""Which process runs a home's engine: the background engine that a command starts, or `serve`."""
 
 import json
 import shutil

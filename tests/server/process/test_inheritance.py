@@ -1,4 +1,4 @@
-"""Tasks get the environment of the command that starts them, where a background engine can be restarted for it."""
+"""Tasks get the environment of the command that starts them, if the background engine can be restarted."""
 
 from tests.e2e.harness import DAY, until
 

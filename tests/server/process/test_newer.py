@@ -1,4 +1,4 @@
-"""What a newer version has written is refused, and left as it is."""
+"""Data that a newer version has written is refused, and is left unchanged."""
 
 import sqlite3
 from contextlib import closing
