@@ -214,7 +214,7 @@ class Night:
 
     def repair(self):
         selection = self.selection()
-        select_repair(selection, reads.unsound(self.connection), lambda _: None)
+        select_repair(selection, reads.failed_or_stale(self.connection), lambda _: None)
         leave_out_unmet(selection)
         leave_out_stale_readers(selection)
         if selection:

@@ -222,7 +222,7 @@ class Operator:
 
     def repair(self):
         selection = self._selection()
-        select_repair(selection, reads.unsound(self.rig.connection), lambda _: None)
+        select_repair(selection, reads.failed_or_stale(self.rig.connection), lambda _: None)
         leave_out_unmet(selection)
         leave_out_stale_readers(selection)
         return self._submit("repair", make_plan(selection))

@@ -254,7 +254,7 @@ def test_repair_reruns_exactly_what_is_stale_in_order(night):
     assert sorted(night.ran()) == [*(("chain", n) for n in (4, 5, 6, 7)), ("window", 4), ("window", 5)]
     assert night.ran().index(("window", 4)) < night.ran().index(("chain", 4))
     assert night.ran("chain") == [4, 5, 6, 7]
-    assert reads.unsound(night.connection) == []
+    assert reads.failed_or_stale(night.connection) == []
     assert not night.repair()
 
 
@@ -320,7 +320,7 @@ def test_repair_reruns_only_the_tasks_that_need_it(night):
     assert sorted(start[:3] for start in night.starts) == [
         ("of_c", 5, "t"), ("of_c", 6, "t"), ("w", 5, "b"), ("w", 5, "c"), ("w", 6, "c")
     ]  # fmt: skip
-    assert reads.unsound(night.connection) == []
+    assert reads.failed_or_stale(night.connection) == []
 
 
 def test_repair_does_not_rerun_a_reader_whose_input_stays_stale(night):

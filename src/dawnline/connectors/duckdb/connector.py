@@ -18,13 +18,6 @@ class DuckDbConnector(Connector):
     version_query = "SELECT 'DuckDB ' || version()"
     is_file = needs_single_process = can_cancel = takes_whole_scripts = True
 
-
-class WarehouseConnector(DuckDbConnector):
-    """The embedded warehouse has no URL: each runner knows the path of its file."""
-
-    name = "warehouse"
-    schemes = ()
-
     def job_sessions_class(self) -> "type[JobSessions]":
         from dawnline.connectors.duckdb.job_sessions import DuckDbJobSessions
 
@@ -44,3 +37,10 @@ class WarehouseConnector(DuckDbConnector):
         from dawnline.connectors.duckdb.transfer import DuckDbWriter
 
         return DuckDbWriter
+
+
+class WarehouseConnector(DuckDbConnector):
+    """The embedded warehouse has no URL: each runner knows the path of its file."""
+
+    name = "warehouse"
+    schemes = ()
