@@ -10,6 +10,7 @@ from sqlalchemy import Connection, and_, func, select
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, ResolvedNames, TaskTraits, Version, WorkflowName
 from dawnline.errors import NewerVersionError
 from dawnline.gc_tuning import creating_definitions
+from dawnline.messages import Message
 from dawnline.model.definitions.workflow import Definition
 from dawnline.store.schema import tables as t
 from dawnline.store.schema.statements import from_json
@@ -61,7 +62,7 @@ def stored_version(
     workflow_id: int, name: WorkflowName, number: int, content: str, links: str, traits: Callable[[str], TaskTraits]
 ) -> Version:
     if not content.startswith(_KNOWN_STARTS):
-        raise NewerVersionError(f"version {number} of {name.name}")
+        raise NewerVersionError(Message("errors.version_of", number=number, name=name.name))
     task_keys, upstreams = json.loads(links)
     resolved = ResolvedNames(task_keys, {reference: (id_, task) for reference, (id_, task) in upstreams.items()})
     return Version(workflow_id, name, number, Definition.model_validate_json(content), resolved, traits)

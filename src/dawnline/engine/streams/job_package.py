@@ -58,7 +58,7 @@ def fingerprint(secrets: Iterable[str]) -> str:
 def stored_definition(connection: Connection, stream: StreamRow, number: int) -> StreamDefinition:
     content = streams.version(connection, stream.id, number).content
     if not content.startswith('{"format":1,'):
-        raise NewerVersionError(f"version {number} of {stream.name}")
+        raise NewerVersionError(Message("errors.version_of", number=number, name=stream.name))
     return StreamDefinition.model_validate_json(content)
 
 
