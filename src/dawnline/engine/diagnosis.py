@@ -200,11 +200,9 @@ class RootCauseFinder:
         for reason in why(self.state, WhyTarget(ref.key, ref.slot)):
             if reason.kind is ReasonKind.STALE and reason.instance:
                 reads = (read for task in reason.instance.tasks.values() if task.stale for read in task.inputs)
-                keys = [
-                    read.upstream
-                    for read in reads
-                    if (outcome := self.state.outcome(read.upstream, read.task)) and outcome.success > read.success
-                ]
+                upstreams = [(read, now) for read in reads if (now := self.state.outcome(read.upstream, read.task))]
+                keys = [read.upstream for read, now in upstreams if now.success > read.success]
+                keys = keys or [read.upstream for read, now in upstreams if not now.succeeded]  # Its rerun failed.
                 refs = (self.ref(key.workflow, key.period) for key in keys or [reason.instance.key])
                 changed |= {each.key: each for each in refs if each}
         return list(changed.values())

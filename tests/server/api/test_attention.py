@@ -154,6 +154,18 @@ def test_stale_data_is_put_down_to_what_ran_again(space):
     assert concern["cause"]["remedy"]["action"] == "repair"
 
 
+def test_a_stale_reader_of_a_failed_rerun_is_not_named_as_the_cause(space, tmp_path):
+    daily = f"depends_on: load\ntasks: {{t: {{shell: 'test ! -e {tmp_path}/broken'}}}}"
+    space.publish(load=NOOP, daily=daily, report=f"depends_on: daily\n{NOOP}")
+    space.api.finish(space.backfill("load", downstream=True))
+    space.api.finish(space.backfill("load"))
+    eventually(lambda: space.only("stale")["instances"] == 2)
+    (tmp_path / "broken").touch()
+    space.api.finish(space.backfill("daily"))
+    (stale,) = (each for each in space.concerns() if each["cause"]["kind"] == "stale")
+    assert stale["cause"]["message"].startswith(f"daily for {DAY} ran again")
+
+
 def test_a_queue_without_a_worker_is_one_concern(space):
     space.publish(**dict.fromkeys(("a", "b"), "tasks: {t: {shell: 'true', queue: night}}"))
     space.backfill("a"), space.backfill("b")
