@@ -119,7 +119,7 @@ def test_a_message_keeps_its_code_and_its_parts(carry):
     [
         ("{value:task/tasks}", 1, "1 task", "1 task"),
         ("{value:task/tasks}", 2000, "2,000 tasks", "2,000 tasks"),
-        ("{value:and}", ["a", "b", "c"], "a, b and c", "a、b和c"),
+        ("{value:and}", ["a", "b", "c"], "a, b and c", "a、b 和 c"),
         ("{value:or}", ["a"], "a", "a"),
         ("{value:list}", ["a", "b"], "a, b", "a、b"),
         ("{value:and}", [], "", ""),

@@ -25,7 +25,7 @@ LOCALES_FOLDER = Path(__file__).with_name("locales")
 _Argument: TypeAlias = "str | float | list[_Argument]"
 _JOINED = ""
 """The code of a message that consists of other messages and texts."""
-_LIST_SEPARATORS = {"and": (" and ", "和"), "or": (" or ", "或"), "list": (", ", "、")}
+_LIST_SEPARATORS = {"and": (" and ", " 和 "), "or": (" or ", " 或 "), "list": (", ", "、")}
 
 _current_locale: ContextVar[Locale] = ContextVar("locale", default="cli")
 

@@ -142,5 +142,5 @@ def test_a_viewer_has_no_remedies_and_a_newcomer_is_told_how_to_begin(server, ma
 
     user = server.api.post("/users", {"name": f"new_{uuid4().hex[:8]}", "password": PASSWORD})["name"]
     console = make_console().sign_in(user)
-    expect(console.open("/").get_by_text("dawnline apply")).to_be_visible()
+    expect(console.open("/").get_by_role("link", name="Create a workflow in the Editor")).to_be_visible()
     console.check_access()

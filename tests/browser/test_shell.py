@@ -22,7 +22,7 @@ def test_a_password_leads_to_the_page_that_was_asked_for_and_signing_out_ends_it
     page = console.open("/runs?state=failed")
     type_in(page.get_by_label("User name"), "viewer")
     type_password(page, "wrong password")
-    expect(page.get_by_text("The user name or the password is wrong")).to_be_visible()
+    expect(page.get_by_text("the name or the password is wrong")).to_be_visible()
     console.check_access()
     type_password(page, PASSWORD)
     expect(page).to_have_url(f"{console.url}/#/runs?state=failed")

@@ -16,9 +16,9 @@ def main() -> None:
     home = Home(Path(sys.argv[1]))
     with suppress(Timeout), FileLock(home.lock, timeout=0):  # If it is locked, another engine started first.
         pause_during_startup()
-        from dawnline.server.process.serve import serve  # Slow to import, so only the lock's holder does.
-
         try:
+            from dawnline.server.process.serve import serve  # Slow to import, so only the lock's holder does.
+
             serve(home, listen(LOOPBACK, 0), timer=False)
         except (InputError, UnavailableError) as error:
             sys.exit(str(error))

@@ -1,15 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { Button, Form, Input } from "antd";
 import { post, setCsrf } from "@/api/client";
-import { ApiError } from "@/api/errors";
 import { defineText } from "@/shared/i18n/text";
 import { ErrorAlert } from "@/shared/ui/QueryResult";
 
 const useText = defineText({
   user: ["User name", "用户名"],
   signIn: ["Sign in", "登录"],
-  wrong: ["The user name or the password is wrong", "用户名或密码错误"],
-  throttled: ["Too many wrong passwords; try again later", "密码错误次数过多，请稍后再试"],
+  failed: ["Could not sign in", "登录失败"],
   noPassword: [
     "No password? This command prints a link that signs you in:",
     "没有密码？运行下面的命令可获得登录链接：",
@@ -25,10 +23,9 @@ export function SignInForm({ user, onSignedIn }: { user?: string; onSignedIn: (u
       onSignedIn(answer.user);
     },
   });
-  const status = signing.error instanceof ApiError ? signing.error.status : 0;
   return (
     <Form layout="vertical" requiredMark={false} initialValues={{ user }} onFinish={signing.mutate} className="stack">
-      {signing.error && <ErrorAlert error={signing.error} title={{ 401: text.wrong, 429: text.throttled }[status]} />}
+      {signing.error && <ErrorAlert error={signing.error} title={text.failed} />}
       <div>
         <Form.Item name="user" label={text.user} rules={[{ required: true }]}>
           <Input autoComplete="username" autoFocus={!user} />

@@ -63,7 +63,7 @@ export const useText = defineText({
   held: (count: number) => [`The freeze is holding ${counted(count, "instance")}:`, `当前有 ${count} 个实例被冻结：`],
   runHeld: ["Let them go on", "继续运行这些实例"],
   skipHeld: ["Skip them, as cancelled", "跳过，记为已取消"],
-  backfillsGoOn: ["Backfills that are waiting go on either way.", "等待中的补数据无论如何都会继续。"],
+  backfillsGoOn: ["Backfills that are waiting go on either way.", "无论选择哪一项，等待中的补数据都会继续运行。"],
   unfrozen: ["Unfrozen", "已解冻"],
   stillHeld: (count: number) => [
     `Unfrozen. Still held: ${counted(count, "instance")}`,

@@ -1,4 +1,4 @@
-"""Selects the instances for each kind of request: runs, backfills, reruns, marks and repairs."""
+"""Resolves the names and options of each kind of request, and calls the core to select its instances."""
 
 from datetime import datetime
 

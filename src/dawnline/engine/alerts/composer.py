@@ -66,7 +66,7 @@ class AlertComposer:
         refs = [ref for ref in found if ref]
         message.lines = [
             Message("alerts.name", name=cut(operation.name, _OWN_TEXT_BYTES)),
-            Message("alerts.counts" if operation.ended else "alerts.counts_so_far", counts=join(", ", states)),
+            Message("alerts.counts" if operation.ended else "alerts.counts_so_far", counts=states),
             *_list("alerts.failures", [self._name(each) for each in refs], sum(each.count for _, each in failures)),
         ]
         cause = next((each for ref in refs for each in self.finder.roots(ref) if each.needs_operator), None)
@@ -242,7 +242,7 @@ class AlertComposer:
 
 
 def _operation_name(operation: AnyRow) -> str:
-    return Message(f"scheduler.kind_{operation.kind}") + f" {operation.id}"
+    return Message("alerts.operation", kind=Message(f"scheduler.kind_{operation.kind}"), number=operation.id)
 
 
 def _list(code: str, names: Sequence[str], total: int = 0) -> list[str]:
