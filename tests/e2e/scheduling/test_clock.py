@@ -9,8 +9,8 @@ import pathlib, time
 shift, real = pathlib.Path(__file__).with_name("shift"), time.time
 time.time = lambda: real() + float(shift.read_text())
 
-from dawnline.engine import clock
-clock.SETTLE_SECONDS = 1
+from dawnline.engine.loop import monitors
+monitors.SETTLE_SECONDS = 1
 """
 
 

@@ -115,7 +115,7 @@ def test_a_query_gives_a_parameter_its_value(project):
     project.run("run", "w", "--date", DAY, "-p", "top=7", "-p", "first=0")
     assert project.lines("ran") == ["42 42$=L", "7 7$=L"]
     project.run("run", "w", "--date", DAY, "-p", "first=0", status=1)
-    assert 'parameter "top" failed: the query gave no row' in project.api.log("w", "_params")
+    assert 'parameter "top" failed: it gave no row' in project.api.log("w", "_params")
     project.run("run", "w", "--date", DAY, "-p", "top=0", status=1)
     assert "first cell is NULL" in project.api.log("w", "_params.t")
     assert len(project.lines("ran")) == 2

@@ -16,8 +16,8 @@ from tests.e2e.harness import DAY, eventually, is_gone, runs, until
 HELD = f"tasks: {{t: {{shell: 'echo $$ >> pids; {until('go')}'}}}}"
 IMPATIENT = """
 import runpy
-from dawnline.server import serving
-serving.IDLE_SECONDS = 1
+from dawnline.server.process import serve
+serve.IDLE_SECONDS = 1
 runpy.run_module("dawnline.server")
 """
 

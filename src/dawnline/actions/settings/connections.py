@@ -3,7 +3,9 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from dawnline.actions.access.trust_rules import judge_query
 from dawnline.actions.common import trust_checks
@@ -11,7 +13,7 @@ from dawnline.actions.common.app_context import AppContext
 from dawnline.actions.common.responses import Localized, View
 from dawnline.actions.settings.sql_queries import ConnectionRequest, find_space, prepare_query
 from dawnline.connectors.flink.rest_client import UnreachableError
-from dawnline.connectors.registry import EMBEDDED, connector_for_url, connector_named, target_of
+from dawnline.connectors.registry import EMBEDDED, connector_for_url, connector_named, connectors, target_of
 from dawnline.engine.streams.job_package import open_cluster
 from dawnline.errors import InputError, NotFoundError
 from dawnline.messages import Message
@@ -23,6 +25,10 @@ _TESTED_AT_ONCE = 64
 _PasswordSource = Literal["environment", "secret", "missing"]
 
 
+def _list_installed_kinds(schema: dict[str, Any]) -> None:
+    schema["enum"] = sorted({*(each.name for each in connectors()), EMBEDDED.name, "flink", "unknown"})
+
+
 class ConnectionTest(ConnectionRequest):
     names: list[str] = []
     """By default, all connections that have a URL, or else the embedded warehouse."""
@@ -30,7 +36,7 @@ class ConnectionTest(ConnectionRequest):
 
 class ConnectionView(View):
     name: str
-    kind: str
+    kind: str = Field(json_schema_extra=_list_installed_kinds)
     """The name of the connector, such as `postgres` or `flink`."""
     title: str
     """The name of the product."""
