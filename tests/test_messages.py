@@ -155,3 +155,11 @@ def test_no_refusal_that_can_reach_the_console_is_a_bare_text():
         if not place.startswith(english_only) and any(map(is_text, call.args))
     ]
     assert bare == []
+
+
+def test_the_codes_that_the_console_names_exist():
+    topics = "|".join(path.stem for path in LOCALES_FOLDER.glob("*.toml"))
+    files = (SOURCE.parents[1] / "console/src").rglob("*.ts*")
+    named = {code for file in files for code in re.findall(rf'"((?:{topics})\.[a-z]+_[a-z_]+)"', file.read_text())}
+    assert "access.no_user" in named
+    assert named - set(CATALOG) == set()

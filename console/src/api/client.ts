@@ -80,7 +80,7 @@ async function send(url: string, options: RequestInit): Promise<Response> {
   });
   if (!response.ok) {
     const body = await response.json().catch(() => ({ error: `${response.status} ${response.statusText}` }));
-    throw new ApiError(response.status, body.error, body.lacking);
+    throw new ApiError(response.status, body.error, body);
   }
   return response;
 }

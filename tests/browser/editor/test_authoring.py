@@ -178,7 +178,7 @@ def test_yaml_and_the_canvas_edit_the_same_draft_and_it_is_tested(make_console, 
     site.publish("w", NOOP)
     editor = Editor(make_console(site.api).sign_in(), site, W, mode="yaml")
     editor.type("YAML", "tasks: [")
-    expect(editor.page.get_by_text("This is not valid YAML")).to_be_visible()
+    expect(editor.page.get_by_text("This is not valid YAML. Fix")).to_be_visible()
     editor.type("YAML", "params: {word: hello}\ntasks:\n  say: {shell: echo $word there}\n")
     editor.mode("Canvas")
     expect(editor.node("say")).to_be_visible()

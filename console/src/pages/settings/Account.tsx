@@ -94,7 +94,7 @@ function PasswordDialog({ onClose }: { onClose: () => void }) {
   return (
     <FormDialog<{ current: string; new: string; again: string }>
       title={text.change}
-      fieldPatterns={{ current: /current password/, new: /password has|characters/ }}
+      fieldCodes={{ current: ["access.wrong_current_password"], new: ["access.password_length"] }}
       submit={(values) => post("/me/password", { current: values.current, new: values.new })}
       onClose={onClose}
     >

@@ -2,7 +2,9 @@ import { AutoComplete, type AutoCompleteProps } from "antd";
 import { useGet } from "@/api/queries";
 import { useCurrentUser } from "@/shared/session";
 
-export const USER_FIELD_PATTERNS = { user: /there is no user|has no account| is already / };
+export const USER_FIELD_CODES = {
+  user: ["access.no_user", "access.built_in_user", "access.already_member", "access.already_granted"],
+};
 
 /** Suggests user names to a server administrator. Other users may not list users, so they type the full name. */
 export function UserInput(props: AutoCompleteProps) {

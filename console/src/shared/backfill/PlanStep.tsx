@@ -55,7 +55,7 @@ export function PlanStep({ route, options, edits, onEdit, onFix, onBack, onClose
     }
   }
 
-  const lacking = error instanceof ApiError ? error.lacking : undefined;
+  const lacking = error instanceof ApiError ? error.details.lacking : undefined;
   const tickAgain = () => onEdit({ ...NO_EDITS, values: edits.values });
   const fixes = (
     <div className="toolbar plan-fixes">

@@ -1,28 +1,25 @@
 import { useMutation } from "@tanstack/react-query";
 import { App, Form, Modal, type FormInstance } from "antd";
 import { useId, useState, type ReactNode } from "react";
+import { ApiError, type ErrorDetails } from "@/api/errors";
 import { refresh } from "@/api/queries";
 import { useCommonText } from "../i18n/text";
 import { ErrorAlert } from "./QueryResult";
 
-/** For each field, a pattern for the server errors that concern it but do not start with its name. */
-export type FieldPatterns = Record<string, RegExp>;
+/** For each field, the codes of the server's refusals that concern it. */
+export type FieldCodes = Record<string, string[]>;
 
-/** Matches errors such as `connection.url: …` and `tasks is "0": …`. */
-const ABOUT_FIELD = /^(?:\w+\.)?(\w+)(?: is ".*?")?: (.*)$/;
-
-/** Shows each line of a server error under the field that it concerns. `problem` holds the other lines. */
-export function useServerErrors(form: FormInstance, fieldPatterns: FieldPatterns = {}) {
+/** Shows a server error under the fields that it concerns. `problem` is the error if no field can show all of it. */
+export function useServerErrors(form: FormInstance, fieldCodes: FieldCodes = {}) {
   const [problem, setProblem] = useState<Error>();
   function show(error: Error) {
-    const fields = Object.keys(form.getFieldsValue());
-    const rest = error.message.split("\n").filter((line) => {
-      const [, named = "", message = ""] = ABOUT_FIELD.exec(line) ?? [];
-      const name = fields.includes(named) ? named : fields.find((field) => fieldPatterns[field]?.test(line));
-      if (name) form.setFields([{ name, errors: [name === named ? message : line] }]);
-      return !name;
-    });
-    setProblem(rest.length ? Object.assign(error, { message: rest.join("\n") }) : undefined);
+    const names = Object.keys(form.getFieldsValue());
+    const { code, fields }: ErrorDetails = error instanceof ApiError ? error.details : {};
+    const byCode = names.find((name) => code && fieldCodes[name]?.includes(code));
+    const problems = Object.entries(fields ?? (byCode ? { [byCode]: error.message } : {}));
+    const shown = problems.filter(([name]) => names.includes(name));
+    form.setFields(shown.map(([name, message]) => ({ name, errors: [message] })));
+    setProblem(shown.length && shown.length === problems.length ? undefined : error);
   }
   return { problem, show, clear: () => setProblem(undefined) };
 }
@@ -31,7 +28,7 @@ interface FormDialogProps<Values> {
   title: string;
   verb?: string;
   initial?: Partial<Values>;
-  fieldPatterns?: FieldPatterns;
+  fieldCodes?: FieldCodes;
   submit: (values: Values) => Promise<unknown>;
   /** Shows no success message, because the next screen shows the result. */
   quiet?: boolean;
@@ -42,13 +39,13 @@ interface FormDialogProps<Values> {
 
 /** A form in a dialog. Mount it to open it. It stays open, with the input, until the server accepts the values. */
 export function FormDialog<Values extends object>(props: FormDialogProps<Values>) {
-  const { title, verb, initial, fieldPatterns, submit, quiet, danger, onClose, children } = props;
+  const { title, verb, initial, fieldCodes, submit, quiet, danger, onClose, children } = props;
   const text = useCommonText();
   const { message } = App.useApp();
   const id = useId();
   const [form] = Form.useForm<Values>();
   const values = Form.useWatch([], form) ?? initial ?? {};
-  const serverErrors = useServerErrors(form, fieldPatterns);
+  const serverErrors = useServerErrors(form, fieldCodes);
   const sending = useMutation({
     mutationFn: submit,
     onMutate: serverErrors.clear,

@@ -40,7 +40,7 @@ const useText = defineText({
 });
 
 /** The upstream instances that the plan lacks, one a line, if the server refused it for that reason. */
-const lackingOf = (error: Error) => (error instanceof ApiError ? error.lacking?.join("\n") : undefined);
+const lackingOf = (error: Error) => (error instanceof ApiError ? error.details.lacking?.join("\n") : undefined);
 
 interface Values {
   date?: string;

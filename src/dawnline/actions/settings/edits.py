@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dawnline.actions.access.rights import Role
 from dawnline.actions.common.requests import SpaceFilter
@@ -16,7 +16,7 @@ from dawnline.model.definitions.param_names import ParamName
 from dawnline.model.definitions.space import WAREHOUSE, Environment
 from dawnline.model.definitions.task import Param
 from dawnline.model.fields import Keys, Model, Name, ZoneName, quote
-from dawnline.project.load.space_file import SpaceFile
+from dawnline.project.load.space_file import SpaceFile, url_problem
 from dawnline.project.yaml.patch import Plain, with_value
 
 
@@ -36,11 +36,21 @@ class SettingEdit(SpaceFilter):
         """Describes the edit for the audit log."""
 
 
+class EditedConnection(Connection):
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        """The check of the edited file finds this too, but it cannot name the request's field."""
+        if (database_url := Connection(url=url).database_url) and (problem := url_problem(database_url)):
+            raise InputError(problem)
+        return url
+
+
 class ConnectionEdit(SettingEdit):
     """A key that the server's environment overrides is changed in that environment, so that the change takes effect."""
 
     name: Name
-    connection: Connection | None
+    connection: EditedConnection | None
     """Null removes the connection from all environments."""
     default: bool | None = None
     """Whether this is the connection of the tasks that name no connection."""

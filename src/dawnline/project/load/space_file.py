@@ -104,11 +104,11 @@ def connection_problems(space: Space) -> Iterator[tuple[Keys, str]]:
                 yield keys, Message("project.warehouse_takes_limit", warehouse=WAREHOUSE)
             elif name != WAREHOUSE and not any(each.url for each in space.variants(name)):
                 yield keys, Message("project.connection_without_url", name=name)
-            elif connection.database_url and (problem := _url_problem(connection.database_url)):
+            elif connection.database_url and (problem := url_problem(connection.database_url)):
                 yield (*keys, "url"), problem
 
 
-def _url_problem(url: str) -> str | None:
+def url_problem(url: str) -> str | None:
     connector = connector_for_url(url)
     try:
         location = connector.parse_url(url)

@@ -37,14 +37,19 @@ class ErrorResponse(View):
     """The reason for the error, in words. The request has changed nothing."""
     code: str | None = None
     """Identifies the message in every language, such as `fields.not_a_name`."""
+    fields: dict[str, str] | None = None
+    """The problem of each invalid field of the request, by the field's name, if that is the cause."""
     lacking: list[str] | None = None
     """The unmet dependencies of a plan, if they are the cause. Send `upstream` or `ignore_dependencies` to proceed."""
 
 
-def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None, **details: object) -> JSONResponse:
+    return JSONResponse({"error": _sendable(message), "code": code_of(message), **details}, status, headers)
+
+
+def _sendable(message: str) -> str:
     # The message may quote very long or invalid text. Keep the end of a long line, because it explains the fix.
-    text = _LONG_LINE.sub(r"\1 … \2", localize(message)).encode(errors="backslashreplace").decode()
-    return JSONResponse({"error": text, "code": code_of(message)}, status, headers)
+    return _LONG_LINE.sub(r"\1 … \2", localize(message)).encode(errors="backslashreplace").decode()
 
 
 def add_error_handlers(app: FastAPI) -> None:
@@ -86,7 +91,8 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
             problems = error.errors()
             hidden = len(problems) - _MAX_PROBLEMS
             more = [Message("errors.and_more", count=hidden)] if hidden > 0 else []
-            return refusal(400, join("\n", [*map(_describe, problems[:_MAX_PROBLEMS]), *more]))
+            fields = dict(map(_field_problem, problems[:_MAX_PROBLEMS]))
+            return refusal(400, join("\n", [*map(_describe, problems[:_MAX_PROBLEMS]), *more]), fields=fields)
         case UnicodeEncodeError():  # JSON can contain half of a surrogate pair.
             return refusal(400, Message("api.not_utf8", text=quote(error.object)))
         case HTTPException(status_code=400):
@@ -99,6 +105,14 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
         case UnavailableError():
             return refusal(503, str(error))
     return refusal(500, Message("api.internal_error", kind=type(error).__name__))
+
+
+def _field_problem(problem: Mapping[str, Any]) -> tuple[str, str]:
+    """The name is empty for a problem of the whole request."""
+    name = next((part for part in reversed(problem["loc"][1:]) if isinstance(part, str)), "")
+    message = _describe(problem)
+    cause = message.arguments.get("cause", message) if name and isinstance(message, Message) else message
+    return _sendable(name), _sendable(str(cause))
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -14,7 +14,7 @@ import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { WorkflowSelect } from "@/shared/workflows/WorkflowSelect";
 import { AddButton, Copyable, Dash, Tag, UtcTime } from "../parts";
-import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+import { USER_FIELD_CODES, UserInput } from "../UserInput";
 
 const useText = defineText({
   hint: [
@@ -60,7 +60,11 @@ const useText = defineText({
 type Token = Schema<"TokenView">;
 type Purpose = Exclude<Token["role"], "admin">;
 const DAYS = [7, 30, 90, 365];
-const FIELD_PATTERNS = { ...USER_FIELD_PATTERNS, name: /already a token/, trigger: /workflow|needs the role/ };
+const FIELD_CODES = {
+  ...USER_FIELD_CODES,
+  name: ["access.token_exists"],
+  trigger: ["runs.unknown_workflow", "runs.ambiguous_workflow", "runs.not_published", "access.needs_role"],
+};
 
 export function Tokens() {
   const text = useText();
@@ -155,7 +159,7 @@ function TokenDialog({ onMade, onClose }: { onMade: (token: Schema<"NewToken">) 
       title={text.add}
       verb={text.make}
       initial={{ purpose: "user", days: 90, user: me.has_password ? me.user : undefined }}
-      fieldPatterns={FIELD_PATTERNS}
+      fieldCodes={FIELD_CODES}
       submit={submit}
       quiet
       onClose={onClose}

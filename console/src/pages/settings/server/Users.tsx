@@ -68,7 +68,7 @@ const useText = defineText({
 });
 
 type User = Schema<"UserView">;
-const FIELD_PATTERNS = { name: /already a user|has no account/, password: /password/ };
+const FIELD_CODES = { name: ["access.user_exists", "access.built_in_user"], password: ["access.password_length"] };
 const USER_ACTIONS = {
   promote: (name: string) => post("/users/change", { name, is_admin: true }),
   demote: (name: string) => post("/users/change", { name, is_admin: false }),
@@ -171,7 +171,7 @@ export function Users() {
         <FormDialog<{ name: string; password: string; is_admin?: boolean }>
           title={text.add}
           verb={common.add}
-          fieldPatterns={FIELD_PATTERNS}
+          fieldCodes={FIELD_CODES}
           submit={(values) => post("/users", values)}
           onClose={() => setAdding(false)}
         >
@@ -183,7 +183,7 @@ export function Users() {
       {resetting && (
         <FormDialog<{ password: string }>
           title={text.resetFor(resetting)}
-          fieldPatterns={FIELD_PATTERNS}
+          fieldCodes={FIELD_CODES}
           submit={({ password }) => post("/users/password", { name: resetting, password })}
           onClose={() => setResetting(undefined)}
         >

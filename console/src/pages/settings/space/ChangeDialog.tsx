@@ -6,7 +6,7 @@ import { useEffect, useEffectEvent, useId, useState, type ReactNode } from "reac
 import type { Schema } from "@/api/client";
 import { refresh } from "@/api/queries";
 import { counted, defineText } from "@/shared/i18n/text";
-import { useServerErrors, type FieldPatterns } from "@/shared/ui/FormDialog";
+import { useServerErrors, type FieldCodes } from "@/shared/ui/FormDialog";
 import { ErrorAlert, Loading } from "@/shared/ui/QueryResult";
 import { Tag } from "../parts";
 import type { Settings } from "./SpaceFile";
@@ -73,7 +73,7 @@ interface ChangeDialogProps<Values> {
   title: string;
   settings: Settings;
   initial?: Partial<Values>;
-  fieldPatterns?: FieldPatterns;
+  fieldCodes?: FieldCodes;
   send: (options: ChangeOptions, values: Values) => Promise<Schema<"SettingResult">>;
   /** A further effect to mention in the review. */
   note?: string;
@@ -83,13 +83,13 @@ interface ChangeDialogProps<Values> {
 }
 
 export function ChangeDialog<Values extends object>(props: ChangeDialogProps<Values>) {
-  const { title, settings, initial, fieldPatterns, send, note, onClose, children } = props;
+  const { title, settings, initial, fieldCodes, send, note, onClose, children } = props;
   const text = useText();
   const { message } = App.useApp();
   const id = useId();
   const [form] = Form.useForm<Values>();
   const values = Form.useWatch([], form) ?? initial ?? {};
-  const serverErrors = useServerErrors(form, fieldPatterns);
+  const serverErrors = useServerErrors(form, fieldCodes);
   const [replaces] = useState(settings.hash ?? "");
   const sending = (dry_run: boolean) => ({
     mutationFn: (given: Values) => send({ space: settings.space, replaces, dry_run }, given),

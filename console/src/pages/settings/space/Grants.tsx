@@ -13,7 +13,7 @@ import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { AddButton, Hint, RemoveButton, Tag, type SpaceTabProps } from "../parts";
 import { useGrantLabels, useRoleLabels } from "../roles";
-import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+import { USER_FIELD_CODES, UserInput } from "../UserInput";
 
 const useText = defineText({
   hint: [
@@ -37,9 +37,9 @@ const useText = defineText({
 type Grant = Schema<"GrantView">;
 const KINDS = ["workflow", "folder", "dataset", "transform", "stream"] as const;
 const LEVELS = ["viewer", "user", "owner"] as const;
-const FIELD_PATTERNS = {
-  ...USER_FIELD_PATTERNS,
-  name: /no (workflow|folder|dataset|transform|stream)|not a name|project|only an owner/,
+const FIELD_CODES = {
+  ...USER_FIELD_CODES,
+  name: ["runs.unknown_workflow", "access.no_folder", "access.no_definition", "access.grants_need_owner"],
 };
 
 export function Grants({ space, role }: SpaceTabProps) {
@@ -90,7 +90,7 @@ export function Grants({ space, role }: SpaceTabProps) {
         <FormDialog<Omit<Grant, "space">>
           title={editing.user ? text.change : text.add}
           initial={{ kind: "workflow", level: "viewer", ...editing }}
-          fieldPatterns={FIELD_PATTERNS}
+          fieldCodes={FIELD_CODES}
           submit={(values) => post("/grants", { ...values, space, only_new: !editing.user })}
           onClose={() => setEditing(undefined)}
         >

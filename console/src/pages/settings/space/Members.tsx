@@ -11,7 +11,7 @@ import { QueryTable } from "@/shared/ui/tables";
 import { useAction } from "@/shared/useAction";
 import { AddButton, Hint, RemoveButton, type SpaceTabProps } from "../parts";
 import { RoleSelect, useRoleDescriptions, useRoleLabels } from "../roles";
-import { USER_FIELD_PATTERNS, UserInput } from "../UserInput";
+import { USER_FIELD_CODES, UserInput } from "../UserInput";
 import { Grants } from "./Grants";
 
 const useText = defineText({
@@ -93,7 +93,7 @@ function Roles({ space, role }: SpaceTabProps) {
         <FormDialog<{ user: string; role: Role }>
           title={editing.user ? text.roleOf(editing.user) : text.add}
           initial={{ user: editing.user, role: editing.role ?? "viewer" }}
-          fieldPatterns={USER_FIELD_PATTERNS}
+          fieldCodes={USER_FIELD_CODES}
           submit={(values) => post("/members", { space, ...values, only_new: !editing.user })}
           onClose={() => setEditing(undefined)}
         >
