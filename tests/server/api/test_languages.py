@@ -99,3 +99,11 @@ def test_the_problems_and_notes_of_a_workbook_are_translated(api):
     preview = ask(api, "zh", "POST", "/workbook", json=request)
     assert preview["problems"][0]["message"] == "此工作流没有任务；请在“任务”工作表中添加"
     assert [each["message"] for each in preview["notes"]] == ["此工作表不属于六个标准工作表，不会读取"]
+
+
+def test_a_schedule_in_words_is_translated(api):
+    def schedule(language):
+        found = ask(api, language, "GET", "/workflows")["items"]
+        return next(each["schedule"] for each in found if each["name"] == "minutely")
+
+    assert [schedule(each) for each in (None, "en", "zh")] == ["every 1 minutes", "every 1 minutes", "每 1 分钟"]

@@ -7,14 +7,18 @@ from dawnline.cli.common.context import CliContext
 from dawnline.cli.common.output import print_json, print_table, say
 from dawnline.server.lists.declaration import Columns, ListRoute, NameInSpace, Row
 
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
 
 class _JsonObject(dict[str, Any]):
     """Stands in for a response model of the server. Importing the model itself would slow down every command."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(name)
-        return with_attributes(self[name])
+    def __getattribute__(self, name: str) -> Any:
+        """Not `__getattr__`: the failed lookup before each call of that would slow down a long table."""
+        if name not in self or name in _DICT_ATTRIBUTES:
+            return super().__getattribute__(name)
+        value = self[name]
+        return with_attributes(value) if value and isinstance(value, (list, dict)) else value
 
 
 def with_attributes(value: Any) -> Any:

@@ -13,9 +13,7 @@ from dawnline.actions.queries.workflows import subgraphs
 from dawnline.actions.queries.workflows.subgraphs import DayState, FullGraph, SubgraphNode, SubgraphQuery, VisibleGraph
 from dawnline.core.state.states import TaskState
 from dawnline.core.state.workflows import Catalog, LiveWorkflow, Version, WorkflowName
-from dawnline.model.dates.parsing import format_duration
 from dawnline.model.definitions.task import LABEL_TASK, Edge, Param, ParamType, SharedParam
-from dawnline.model.definitions.workflow import Interval
 from dawnline.model.fields import Date
 from dawnline.store.queries import reads
 
@@ -124,14 +122,14 @@ def _reference(version: Version) -> str:
 def _node(
     context: ReadContext, workflow: LiveWorkflow, day: DayState | None, beyond: Mapping[str, int]
 ) -> WorkflowNode:
-    version, spec, schedule = workflow.version, workflow.version.spec, workflow.version.spec.schedule
+    version, spec = workflow.version, workflow.version.spec
     return WorkflowNode(
         id=_reference(version),
         space=version.name.space,
         name=version.name.name,
         description=spec.description,
         owner=spec.owner,
-        schedule=f"every {format_duration(schedule.interval)}" if isinstance(schedule, Interval) else schedule,
+        schedule=spec.describe_schedule(with_anchor=False),
         tasks=len(spec.tasks),
         online=workflow.online,
         frozen=workflow.frozen,

@@ -19,10 +19,8 @@ from dawnline.core.rules.workflows.publish_warnings import calendar_warning
 from dawnline.core.state.history import Hold, HoldCause
 from dawnline.core.state.workflows import LiveWorkflow, Version, WorkflowName
 from dawnline.messages import Message
-from dawnline.model.dates.parsing import format_duration
 from dawnline.model.dates.schedules.timetable import Cycle
 from dawnline.model.definitions.space import Space
-from dawnline.model.definitions.workflow import Interval
 from dawnline.project.load.loader import workflow_name
 from dawnline.project.root import WORKFLOWS_FOLDER, YAML_SUFFIXES
 from dawnline.store.queries import reads, workflow_lists
@@ -217,9 +215,7 @@ def task_view(workflow: LiveWorkflow, name: str) -> WorkflowTask:
 def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, holds: list[Hold]) -> WorkflowView:
     version = workflow.version
     spec, zone = version.spec, version.timetable.zone
-    fires, schedule = row.online and workflow.fires, spec.schedule
-    if isinstance(schedule, Interval):
-        schedule = f"every {format_duration(schedule.interval)} from {schedule.anchor}"
+    fires = row.online and workflow.fires
     offline = (context.catalog.by_id[id_] for id_ in sorted(version.upstream_ids) if not context.catalog.online(id_))
     warnings = [Message("plans.upstream_offline", upstream=each.version.name.name) for each in offline if row.online]
     return WorkflowView(
@@ -238,7 +234,7 @@ def workflow_view(context: ReadContext, workflow: LiveWorkflow, row: AnyRow, hol
         latest_version=row.latest,
         published_at=time_in(zone, row.published_at),
         published_by=row.published_by,
-        schedule=schedule,
+        schedule=spec.describe_schedule(),
         cycle=cycle(version),
         timer=workflow.fires,
         timer_switched=workflow.fires != spec.fires,
